@@ -42,14 +42,22 @@ impl<V: Symbol> Expr<V> {
         }
     }
 
-    /// With divisions by a number turned into products, which are quicker.
-    /// Not beneath a jump such as `floor`, where the last digit could decide.
+    /// Whether the last digit of an argument can decide the result: at a jump such as `floor`, or where a root ends.
+    pub(super) fn is_touchy(&self) -> bool {
+        match self.node() {
+            Node::Apply(Op::Pow, args) => args[1].as_number().is_none_or(|power| power.fract() != 0.0),
+            Node::Apply(op, _) => op.jumps() || matches!(op, Op::Sqrt | Op::Log),
+            _ => false,
+        }
+    }
+
+    /// With divisions by a number turned into products, which are quicker, but not beneath a touchy part.
     pub fn with_reciprocals(&self) -> Self {
         self.fold(|part, args: &[Self]| match part.node() {
             Node::Apply(Op::Div, _) if args[1].as_number().is_some_and(f64::is_normal) => {
                 &args[0] * (Self::number(1.0) / &args[1])
             }
-            Node::Apply(op, _) if !op.jumps() => Self::apply(*op, args),
+            Node::Apply(op, _) if !part.is_touchy() => Self::apply(*op, args),
             _ => part.clone(),
         })
     }

@@ -140,7 +140,7 @@ impl<V: Symbol> Product<V> {
             (Node::Apply(Op::Mul, _), [a, b]) if sides.column => {
                 factors = [0, 1, 2].map(|k| &a.factors[k] * &b.factors[k])
             }
-            (Node::Apply(op, _), _) if sides.both() => {
+            (Node::Apply(op, _), _) if sides.both() && !part.is_touchy() => {
                 factors[2] = Expr::apply(*op, args.iter().map(Self::whole).collect::<Vec<_>>());
             }
             _ => factors[usize::from(sides.column) + usize::from(sides.both())] = part.clone(),

@@ -240,6 +240,20 @@ fn changes_that_wait_equal_the_reference() {
     assert!(agrees(&network(text, &[])));
 }
 
+/// The root's argument is exactly 0 at the bound, and must not be rounded to below it.
+#[test]
+fn a_root_of_the_distance_to_a_bound_stays_a_number() {
+    let text = "dt = '1 ms'
+        steps = 300
+        populations.x = { model = 'poisson', size = 4, rate = '80 Hz' }
+        populations.y = { model = 'poisson', size = 2, rate = '80 Hz' }
+        projections.w = { from = 'x', to = 'y', weights = 0.1, bounds = [0, 0.1] }";
+    for rule in ["on_post='0.01 * (1 - w / w_max)^0.4'", "dw='sqrt(1 - w / w_max)'"] {
+        let course = Course::of(&network(text, &[format!("projections.w.rule.{rule}")]));
+        assert_eq!((&course.outcome.overflow, course.weights[0].values()), (&None, &[0.1; 8][..]));
+    }
+}
+
 #[test]
 fn long_runs_equal_the_reference() {
     check(plain(Size::Small, 6, 400_000), &[]);
