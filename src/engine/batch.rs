@@ -166,10 +166,10 @@ fn signatures(network: &Network, layer: usize) -> [u64; 2] {
             clocked.own_states.iter().for_each(|(_, initial, _)| initial.to_bits().hash(hasher));
             (clocked.every, std::mem::discriminant(&clocked.update)).hash(hasher);
             match &clocked.update {
-                Update::None => {}
+                Update::None | Update::Eligibility(_) => {}
                 Update::Fused(fused) => fused.hash(hasher),
-                Update::Interpreted { start, step, .. } => {
-                    [start, step].into_iter().for_each(|program| hash_whole(program, hasher))
+                Update::Interpreted(rule) => {
+                    [&rule.start, &rule.step].into_iter().for_each(|program| hash_whole(program, hasher))
                 }
             }
         }

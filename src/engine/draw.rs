@@ -88,13 +88,26 @@ impl Gaps {
 
     #[inline]
     pub fn next(&mut self, scale: f64) -> u64 {
+        let draw = self.ahead()[0];
+        self.drawn = self.drawn.wrapping_add(1);
+        Self::length(draw, scale)
+    }
+
+    /// The next few draws, which count as drawn only once they are added to `drawn`.
+    #[inline]
+    pub fn ahead(&mut self) -> &[f64] {
         let (stretch, within) = (self.drawn / Self::AHEAD as u64, self.drawn as usize % Self::AHEAD);
         if self.stretch != Some(stretch) {
             self.stream.fill_exponential(stretch * Self::AHEAD as u64, &mut self.ahead);
             self.stretch = Some(stretch);
         }
-        self.drawn = self.drawn.wrapping_add(1);
-        // `min` also turns the NaN of 0 times infinity into a gap that never ends.
-        (self.ahead[within] * scale).min(2f64.powi(62)) as i64 as u64
+        &self.ahead[within..]
+    }
+
+    #[inline]
+    pub fn length(draw: f64, scale: f64) -> u64 {
+        const ENDLESS: f64 = (1u64 << 62) as f64;
+        // This also turns the NaN of 0 times infinity into a gap that never ends.
+        (if draw * scale < ENDLESS { draw * scale } else { ENDLESS }) as i64 as u64
     }
 }

@@ -2,7 +2,9 @@
 
 mod archive;
 mod batch;
+mod crew;
 mod draw;
+mod edition;
 mod events;
 mod feed;
 mod inputs;
@@ -12,14 +14,17 @@ mod neurons;
 mod observer;
 mod outcome;
 mod overflow;
+mod overlaps;
 mod plan;
 mod recorder;
+mod ring;
 mod run;
 mod schedule;
 mod side;
 mod signal;
 mod simulation;
 mod sizing;
+mod spike_log;
 mod state;
 mod survey;
 mod tracking;

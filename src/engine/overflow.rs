@@ -8,21 +8,20 @@ use std::io;
 use super::archive::Archive;
 use super::run::Run;
 use super::{Detail, Overflow};
-use crate::model::Network;
 
-/// The run up to just before its overflow, which came after step `good` and by step `bad`.
-pub fn trace_back(network: &Network, detail: Detail, [good, bad]: [u64; 2]) -> (Run, Overflow) {
-    let traced = bisect(network, good, bad).and_then(|overflow| {
+/// A `point` of `broken`, run up to just before its overflow, which came after step `good` and by step `bad`.
+pub fn trace_back(broken: &Run, point: usize, [good, bad]: [u64; 2]) -> (Run, Overflow) {
+    let again = |detail, limit| Run::new(vec![broken.points[point].clone()], detail, broken.edition, limit);
+    let traced = bisect(again(Detail::Sweep, u64::MAX), good, bad).and_then(|overflow| {
         // Its samples are now spread over the steps that there were.
-        let mut run = Run::new(vec![network.clone()], detail, overflow.step);
+        let mut run = again(broken.detail, overflow.step);
         run.advance(overflow.step, &mut ())?;
         Ok((run, overflow))
     });
     traced.expect("a run's own state, kept in memory, always loads")
 }
 
-fn bisect(network: &Network, mut good: u64, mut bad: u64) -> io::Result<Overflow> {
-    let mut run = Run::new(vec![network.clone()], Detail::Sweep, u64::MAX);
+fn bisect(mut run: Run, mut good: u64, mut bad: u64) -> io::Result<Overflow> {
     run.advance(good, &mut ())?;
     run.enter_phase();
     let mut saved = Vec::new();

@@ -59,7 +59,7 @@ pub fn record(
 fn spikes(
     index: usize,
     steps: Range<u64>,
-    log: &super::signal::SpikeLog,
+    log: &super::spike_log::SpikeLog,
     only: Option<&[usize]>,
     observer: &mut dyn Observer,
 ) -> io::Result<()> {

@@ -3,6 +3,7 @@
 use std::io;
 
 use super::archive::{Archive, ensure};
+use super::edition::Edition;
 use super::state::State;
 use super::tracking::Tracker;
 use super::{Detail, Observer, Outcome, Overflow, Weights, recorder};
@@ -14,6 +15,7 @@ const FLUSH_EVERY: u64 = 4096;
 pub struct Run {
     pub points: Vec<Network>,
     pub detail: Detail,
+    pub edition: Edition,
     pub state: State,
     tracker: Tracker,
     /// The run's last step and one; less than the network's where an overflow cuts it short.
@@ -29,12 +31,13 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(points: Vec<Network>, detail: Detail, limit: u64) -> Self {
-        let (mut state, end) = (State::new(&points), points[0].steps().min(limit));
+    pub fn new(points: Vec<Network>, detail: Detail, edition: Edition, limit: u64) -> Self {
+        let (mut state, end) = (State::new(&points, edition), points[0].steps().min(limit));
         let (tracker, broken) = (Tracker::new(&points, detail, end, &mut state), vec![None; points.len()]);
         let mut run = Self {
             points,
             detail,
+            edition,
             state,
             tracker,
             end,
@@ -72,7 +75,7 @@ impl Run {
             let stops =
                 self.resets.iter().chain([&FLUSH_EVERY]).map(|&every| (now + 1).next_multiple_of(every));
             let stops = stops.chain(is_recorded.then(|| recorder::next_stop(record, now)));
-            let stop = stops.fold(until.min(sample).min(now + self.state.block), u64::min);
+            let stop = stops.fold(until.min(sample).min(self.state.horizon()), u64::min);
             self.state.step(stop, stop == sample);
             self.tracker.absorb(now..stop, &mut self.state);
             if stop.is_multiple_of(FLUSH_EVERY) {

@@ -55,6 +55,11 @@ impl RuleSide {
         self.operands = plan.operands.iter().map(|&slot| frame.place(slot)).collect();
     }
 
+    /// The routine that is all of a step after the first, if one is.
+    pub fn plain_step(&self) -> Option<&Routine> {
+        self.is_plain.then_some(&self.step)
+    }
+
     /// Leaves the operands of `step`, and the states of the next.
     #[inline(always)]
     pub fn step(&mut self, frame: &mut Frame<Slot>, step: u64, load: impl FnMut(Var, &mut [f64])) {

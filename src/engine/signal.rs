@@ -5,6 +5,7 @@ use std::io;
 use std::ops::Range;
 
 use super::archive::{Archive, ensure};
+use super::spike_log::SpikeLog;
 use crate::simd::{Line, Real, lines_for};
 
 /// Something of a population that can be read.
@@ -60,9 +61,25 @@ impl History {
     /// The rows of up to a block of `steps`, as the one or two stretches of the ring that they fill.
     #[inline(always)]
     pub fn runs(&self, steps: Range<u64>) -> [&[Line]; 2] {
-        let (later, earlier) = self.rows.split_at((steps.start & self.mask) as usize * self.lines);
-        let count = steps.end.wrapping_sub(steps.start) as usize * self.lines;
-        [&earlier[..count.min(earlier.len())], &later[..count.saturating_sub(earlier.len())]]
+        self.stretches(steps).map(|stretch| &self.rows[stretch])
+    }
+
+    #[inline(always)]
+    pub fn runs_mut(&mut self, steps: Range<u64>) -> [&mut [Line]; 2] {
+        let stretches = self.stretches(steps);
+        self.rows.get_disjoint_mut(stretches).expect("a block fits the ring")
+    }
+
+    #[inline(always)]
+    fn stretches(&self, steps: Range<u64>) -> [Range<usize>; 2] {
+        let start = (steps.start & self.mask) as usize * self.lines;
+        let end = start + steps.end.wrapping_sub(steps.start) as usize * self.lines;
+        [start..end.min(self.rows.len()), 0..end.saturating_sub(self.rows.len())]
+    }
+
+    /// The lines of a row.
+    pub fn width(&self) -> usize {
+        self.lines
     }
 
     /// Makes all that can be read of the steps before `now` equal to `row`, or 0.
@@ -108,117 +125,6 @@ impl SpikeTrace {
     #[inline(always)]
     pub fn decayed(self, activity: f64) -> f64 {
         if activity > 1e-290 { activity * self.keep } else { 0.0 }
-    }
-}
-
-/// The neurons that fired in each recent step.
-#[derive(Default)]
-pub struct SpikeLog {
-    /// The first step that is kept.
-    first: u64,
-    /// Step `first + k` has the spikes `starts[k]..starts[k + 1]`.
-    starts: Vec<usize>,
-    neurons: Vec<u32>,
-}
-
-impl SpikeLog {
-    /// Empties the log. The next step to be written is `now`.
-    pub fn restart(&mut self, now: u64) {
-        self.first = now;
-        self.starts.clear();
-        self.starts.push(0);
-        self.neurons.clear();
-    }
-
-    /// The spikes of the step that is being written.
-    #[inline(always)]
-    pub fn open(&mut self) -> &mut Vec<u32> {
-        &mut self.neurons
-    }
-
-    #[inline(always)]
-    pub fn close_step(&mut self) {
-        self.starts.push(self.neurons.len());
-    }
-
-    /// None for a step before the log's start.
-    #[inline(always)]
-    pub fn at(&self, step: u64) -> &[u32] {
-        let (count, onward) = self.onward(step);
-        &onward[..count]
-    }
-
-    /// The number of spikes in `step`, and those spikes followed by all later ones.
-    #[inline(always)]
-    pub fn onward(&self, step: u64) -> (usize, &[u32]) {
-        match self.starts.get(step.wrapping_sub(self.first) as usize..) {
-            Some(&[start, end, ..]) => (end - start, &self.neurons[start..]),
-            _ => (0, &[]),
-        }
-    }
-
-    /// Where each of the written `steps` starts, and the last ends.
-    fn bounds(&self, steps: &Range<u64>) -> &[usize] {
-        &self.starts[(steps.start - self.first) as usize..=(steps.end - self.first) as usize]
-    }
-
-    pub fn counts(&self, steps: &Range<u64>) -> impl Iterator<Item = usize> + use<'_> {
-        self.bounds(steps).windows(2).map(|ends| ends[1] - ends[0])
-    }
-
-    /// The spikes of all `steps`, one step after another.
-    pub fn during(&self, steps: &Range<u64>) -> &[u32] {
-        let bounds = self.bounds(steps);
-        &self.neurons[bounds[0]..bounds[bounds.len() - 1]]
-    }
-
-    /// As [`within`](Self::within), for the few neurons below `limit`.
-    pub fn below(&self, limit: u32, steps: Range<u64>) -> impl Iterator<Item = (u64, u32)> + '_ {
-        let bounds = self.bounds(&steps);
-        let spikes = self.during(&steps).iter().zip(bounds[0]..).filter(move |(neuron, _)| **neuron < limit);
-        spikes.map(move |(&neuron, at)| {
-            (steps.start + bounds[1..].partition_point(|&end| end <= at) as u64, neuron)
-        })
-    }
-
-    /// The step and neuron of each spike in `steps`.
-    ///
-    /// Here and in [`copy_delayed`](Self::copy_delayed), no loop runs over one step's spikes:
-    /// the CPU would mispredict its length in nearly every step.
-    pub fn within(&self, steps: Range<u64>) -> impl Iterator<Item = (u64, u32)> + '_ {
-        let (bounds, neurons) = (self.bounds(&steps), self.during(&steps));
-        let mut firsts = vec![0; neurons.len() + 1];
-        bounds.iter().zip(steps).for_each(|(start, step)| firsts[start - bounds[0]] = step);
-        let steps = firsts.into_iter().scan(0, |step, first| {
-            *step = first.max(*step);
-            Some(*step)
-        });
-        steps.zip(neurons.iter().copied())
-    }
-
-    /// Becomes `steps` of `other` after a delay.
-    pub fn copy_delayed(&mut self, other: &Self, steps: Range<u64>, delay: u64) {
-        self.restart(steps.start);
-        let known = other.first.saturating_add(delay).clamp(steps.start, steps.end)..steps.end;
-        (steps.start..known.start).for_each(|_| self.close_step());
-        if !known.is_empty() {
-            let fired = known.start - delay..known.end - delay;
-            let bounds = other.bounds(&fired);
-            self.neurons.extend_from_slice(other.during(&fired));
-            self.starts.extend(bounds[1..].iter().map(|end| end - bounds[0]));
-        }
-    }
-
-    /// Lets go of the steps before `step`, once they are the larger part.
-    fn forget_before(&mut self, step: u64) {
-        let count = step.saturating_sub(self.first) as usize;
-        if 2 * count >= self.starts.len() {
-            let dropped = self.starts[count];
-            self.neurons.drain(..dropped);
-            self.starts.drain(..count);
-            self.starts.iter_mut().for_each(|start| *start -= dropped);
-            self.first = step;
-        }
     }
 }
 
@@ -278,25 +184,10 @@ impl Signal {
         }
     }
 
-    /// Ends the step whose spikes have been written to the log.
-    #[inline(always)]
-    pub fn close_step(&mut self, step: u64) {
-        let count = self.spikes.neurons.len() - self.spikes.starts[self.spikes.starts.len() - 1];
-        self.close_steps(step, std::iter::once(count));
-    }
-
-    /// Ends steps from `first` on, whose spikes have been written to the log in order, `counts` for each.
-    #[inline(always)]
-    pub fn close_steps(&mut self, first: u64, counts: impl Iterator<Item = usize>) {
-        let mut end = self.spikes.starts[self.spikes.starts.len() - 1];
-        let before = self.spikes.starts.len();
-        self.spikes.starts.extend(counts.map(|count| {
-            end += count;
-            end
-        }));
+    /// Works out the activity in `steps` from their spikes, if something reads it.
+    pub fn follow_spikes(&mut self, steps: Range<u64>) {
         if let (Some(activity), Some(trace)) = (&mut self.activity, self.trace) {
-            (first..first + (self.spikes.starts.len() - before) as u64)
-                .for_each(|step| activity.trace(step, self.spikes.at(step), trace));
+            steps.for_each(|step| activity.trace(step, self.spikes.at(step), trace));
         }
     }
 
@@ -325,10 +216,7 @@ impl Signal {
                 && spikes.iter().flatten().all(|&neuron| (neuron as usize) < self.size),
         )?;
         self.spikes.restart(steps.start);
-        for fired in spikes {
-            self.spikes.open().extend(fired);
-            self.spikes.close_step();
-        }
+        spikes.into_iter().for_each(|fired| self.spikes.add_step(fired));
         Ok(())
     }
 }

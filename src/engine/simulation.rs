@@ -4,6 +4,7 @@ use std::io::{self, Read, Write};
 
 use super::archive::Archive;
 use super::batch::arrange;
+use super::edition::Edition;
 use super::overflow::trace_back;
 use super::run::Run;
 use super::{Observer, Outcome, Overflow, Weights, recorder};
@@ -39,7 +40,12 @@ impl Simulation {
     fn of(points: &[&Network], detail: Detail) -> Self {
         let (order, mut places) = (arrange(points), vec![0; points.len()]);
         order.iter().enumerate().for_each(|(place, &point)| places[point] = place);
-        let run = Run::new(order.iter().map(|&point| points[point].clone()).collect(), detail, u64::MAX);
+        let run = Run::new(
+            order.iter().map(|&point| points[point].clone()).collect(),
+            detail,
+            Edition::default(),
+            u64::MAX,
+        );
         Self { run, places, stopped: vec![None; points.len()] }
     }
 
@@ -48,7 +54,7 @@ impl Simulation {
         self.run.advance(self.run.state.now.saturating_add(steps), observer)?;
         for (point, &place) in self.places.iter().enumerate() {
             let (Some(steps), None) = (self.run.broken[place], &self.stopped[point]) else { continue };
-            let (mut run, overflow) = trace_back(&self.run.points[place], self.run.detail, steps);
+            let (mut run, overflow) = trace_back(&self.run, place, steps);
             if self.stopped.len() == 1 {
                 observer.forget_from(overflow.step)?;
                 run.report_phase(observer)?;
@@ -92,8 +98,7 @@ impl Simulation {
             return self.run.outcome(point);
         }
         // Between two samples, an overflow has not been noticed yet.
-        let (mut run, overflow) =
-            trace_back(&self.run.points[point], self.run.detail, [self.run.checked, self.run.state.now]);
+        let (mut run, overflow) = trace_back(&self.run, point, [self.run.checked, self.run.state.now]);
         stopped(&mut run, overflow)
     }
 
@@ -104,6 +109,7 @@ impl Simulation {
 
     /// Writes the whole state of a run of its own.
     pub fn save(&mut self, writer: &mut dyn Write) -> io::Result<()> {
+        self.run.edition.save(writer)?;
         let archive = &mut Archive::Save(writer);
         archive.value(&mut self.stopped[0].as_ref().and_then(|outcome| outcome.overflow.clone()))?;
         self.run.archive(archive)
@@ -112,11 +118,13 @@ impl Simulation {
     /// Goes on from a saved state of this network, whose last phase may since have become longer.
     /// Bytes that do not fit it are `InvalidData`.
     pub fn load(network: &Network, detail: Detail, reader: &mut dyn Read) -> io::Result<Self> {
-        let (archive, mut overflow) = (&mut Archive::Load(reader), None::<Overflow>);
+        let (edition, mut rest) = Edition::load(reader)?;
+        let (archive, mut overflow) = (&mut Archive::Load(&mut rest), None::<Overflow>);
         archive.value(&mut overflow)?;
         let mut run = Run::new(
             vec![network.clone()],
             detail,
+            edition,
             overflow.as_ref().map_or(u64::MAX, |overflow| overflow.step),
         );
         run.archive(archive)?;

@@ -3,40 +3,47 @@
 use std::io;
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::archive::Archive;
+use super::crew::Crew;
+use super::edition::Edition;
 use super::inputs::Input;
-use super::layer::{self, Layer, WORTH_A_THREAD};
+use super::layer::{self, Call, Layer};
+use super::overlaps::BLOCK;
 use super::plan::incoming;
 use super::schedule::{Schedule, Stage, Task};
 use super::signal::{Channel, Signal, SpikeTrace};
 use super::sizing::depth;
 use crate::model::Network;
 
+/// Less work than this, about six microseconds, is done sooner than it is shared.
+const WORTH_SHARING: f64 = 1.2e5;
+
 /// Each list has an entry for each population.
 pub struct State {
     /// The steps done.
     pub now: u64,
     /// The most steps of one [`step`](Self::step).
-    pub block: u64,
+    block: u64,
+    /// What it best ends at a multiple of.
+    grain: u64,
     /// From this step on, layers keep their first neurons' variables.
     pub probe_from: Vec<u64>,
     pub inputs: Vec<Option<Input>>,
     pub layers: Vec<Option<Box<dyn Layer>>>,
     pub signals: Vec<Signal>,
     stages: Vec<Stage>,
+    crew: Crew,
     /// For each projection, its target and its place among the links there.
     links: Vec<(usize, usize)>,
 }
 
 impl State {
     /// Several `points` share their inputs, and lie side by side in their one layer.
-    pub fn new(points: &[Network]) -> Self {
+    pub fn new(points: &[Network], edition: Edition) -> Self {
         let (network, depth) = (&points[0], depth(&points[0]));
         let circuit = network.circuit();
         let layers: Vec<_> = (0..circuit.populations.len())
-            .map(|population| layer::build(points, population, depth))
+            .map(|population| layer::build(points, population, depth, edition))
             .collect();
         let Schedule { stages, reach } = Schedule::new(network, &layers);
         // A whole number of the shortest window, which is the costliest to leave half used.
@@ -64,11 +71,13 @@ impl State {
         let mut state = Self {
             now: 0,
             block,
+            grain: if layers.iter().flatten().any(|layer| layer.defers()) { BLOCK as u64 } else { 1 },
             probe_from,
             inputs,
             layers,
             signals: signals.collect(),
             stages,
+            crew: Crew::default(),
             links: links.collect(),
         };
         state.configure(points, 0, 0);
@@ -108,7 +117,12 @@ impl State {
         (self.layers[population].as_deref_mut().expect("a target has a layer"), link)
     }
 
-    /// Goes on to step `end`, at most a block ahead. The signals then show all those steps.
+    /// The furthest that one [`step`](Self::step) can go.
+    pub fn horizon(&self) -> u64 {
+        (self.now + self.block) / self.grain * self.grain
+    }
+
+    /// Goes on to step `end`, which is not beyond the horizon. The signals then show all those steps.
     /// `stops` tells that the state will be settled there.
     pub fn step(&mut self, end: u64, stops: bool) {
         self.signals.iter_mut().for_each(|signal| signal.trim(self.now));
@@ -124,35 +138,43 @@ impl State {
         (self.stages, self.now) = (stages, end);
     }
 
-    fn run_wave(&mut self, wave: &[Task], steps: Range<u64>, stops: bool) {
-        let Self { layers, signals, inputs, probe_from, .. } = self;
-        let populations = || {
-            wave.iter()
-                .filter_map(|task| if let Task::Layer(population) = task { Some(*population) } else { None })
-        };
-        let work = || {
-            populations()
-                .filter_map(|population| layers[population].as_ref())
-                .map(|layer| layer.work())
-                .sum::<f64>()
-        };
-        let is_large = wave.len() > 1
-            && work() * (steps.end - steps.start) as f64 > WORTH_A_THREAD
-            && rayon::current_num_threads() > 1;
-        let advance = |population: usize, layer: &mut Option<Box<dyn Layer>>| {
-            layer
-                .iter_mut()
-                .for_each(|layer| layer.advance(steps.clone(), signals, probe_from[population], stops));
-        };
-        if is_large {
-            let members = layers
-                .par_iter_mut()
-                .enumerate()
-                .filter(|(population, _)| wave.contains(&Task::Layer(*population)));
-            members.for_each(|(population, layer)| advance(population, layer));
-        } else {
-            populations().for_each(|population| advance(population, &mut layers[population]));
+    /// Lets `act` have the `chosen` layers take about so many `steps`, on several threads if that pays.
+    fn for_layers(
+        &mut self,
+        steps: u64,
+        chosen: impl Fn(usize) -> bool,
+        act: impl for<'a> Fn(&'a mut dyn Layer, Call<'a, '_>),
+    ) {
+        let members = (0..self.layers.len())
+            .filter(|&population| chosen(population))
+            .flat_map(|population| &self.layers[population]);
+        let (work, parts) =
+            members.fold((0.0, 0), |(work, parts), layer| (work + layer.work(), parts + layer.parts()));
+        let is_shared = parts > 1 && work * steps as f64 > WORTH_SHARING && rayon::current_num_threads() > 1;
+        let mut jobs = Vec::new();
+        for (population, layer) in
+            self.layers.iter_mut().enumerate().filter(|(population, _)| chosen(*population))
+        {
+            let call = Call {
+                signals: &self.signals,
+                probe_from: self.probe_from[population],
+                jobs: is_shared.then_some(&mut jobs),
+            };
+            if let Some(layer) = layer.as_deref_mut() {
+                act(layer, call);
+            }
         }
+        if !jobs.is_empty() {
+            self.crew.share(jobs);
+        }
+    }
+
+    fn run_wave(&mut self, wave: &[Task], steps: Range<u64>, stops: bool) {
+        let is_member = |population| wave.contains(&Task::Layer(population));
+        self.for_layers(steps.end - steps.start, is_member, |layer, call| {
+            layer.advance(steps.clone(), stops, call)
+        });
+        let Self { layers, signals, inputs, .. } = self;
         for &task in wave {
             match task {
                 Task::Input(k) => {
@@ -167,9 +189,8 @@ impl State {
 
     /// Completes the latest step, so that all state can be read.
     pub fn settle(&mut self) {
-        for (layer, &probe_from) in self.layers.iter_mut().zip(&self.probe_from) {
-            layer.iter_mut().for_each(|layer| layer.settle(self.now, &self.signals, probe_from));
-        }
+        let now = self.now;
+        self.for_layers(1, |_| true, |layer, call| layer.settle(now, call));
     }
 
     /// Settles, and brings every weight up to date.

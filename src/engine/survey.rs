@@ -8,24 +8,28 @@ use crate::simd::*;
 pub struct RowSums {
     pub count: f64,
     pub sum: f64,
+    pub largest: f64,
+    /// These may cover other rows of the projection too.
     pub min: f64,
     pub max: f64,
 }
 
 impl RowSums {
-    pub const EMPTY: Self = Self { count: 0.0, sum: 0.0, min: f64::INFINITY, max: f64::NEG_INFINITY };
+    pub const EMPTY: Self =
+        Self { count: 0.0, sum: 0.0, largest: 0.0, min: f64::INFINITY, max: f64::NEG_INFINITY };
+
+    pub fn new(count: f64, sum: f64, [min, max]: [f64; 2]) -> Self {
+        Self { count, sum, largest: max.max(-min), min, max }
+    }
 
     pub fn join(self, other: Self) -> Self {
         Self {
             count: self.count + other.count,
             sum: self.sum + other.sum,
+            largest: self.largest.max(other.largest),
             min: self.min.min(other.min),
             max: self.max.max(other.max),
         }
-    }
-
-    fn largest(&self) -> f64 {
-        self.max.max(-self.min)
     }
 }
 
@@ -71,8 +75,8 @@ impl RowSpread {
     /// The settings for all of `rows`.
     pub fn plan(rows: &[RowSums], [low, high]: [f64; 2]) -> Self {
         let all = rows.iter().copied().fold(RowSums::EMPTY, RowSums::join);
-        let largest = all.largest().clamp(1e-300, 1e300);
-        let margin = 0.01 * if (high - low).is_finite() { high - low } else { all.largest() };
+        let largest = all.largest.clamp(1e-300, 1e300);
+        let margin = 0.01 * if (high - low).is_finite() { high - low } else { all.largest };
         let scale = 1.0 / f64::from_bits(largest.to_bits() >> 52 << 52);
         Self {
             mean: all.sum / all.count,
@@ -95,7 +99,7 @@ pub fn figures(rows: &[RowSums], spreads: &[RowSpread], wired: u64) -> WeightSta
     let RowSpread { mean, scale, .. } = spreads[0];
     let squares: f64 = spreads.iter().map(|row| row.squares).sum();
     let selectivity = |row: &RowSums| {
-        if row.largest() > 0.0 { (1.0 - (row.sum / row.count).abs() / row.largest()).max(0.0) } else { 0.0 }
+        if row.largest > 0.0 { (1.0 - (row.sum / row.count).abs() / row.largest).max(0.0) } else { 0.0 }
     };
     // Rounding must not give equal weights another mean, or a spread.
     let is_flat = all.min == all.max && mean.is_finite();

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::{self, Debug};
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasherDefault, Hash, Hasher};
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3Default;
@@ -27,6 +27,27 @@ pub enum Node<V> {
 /// compare by a fingerprint, and every walk visits a shared part once.
 #[derive(Clone)]
 pub struct Expr<V>(Arc<(u128, Node<V>)>);
+
+/// A result for each part of an expression.
+pub type ByPart<V, R> = HashMap<Expr<V>, R, BuildHasherDefault<Fingerprint>>;
+
+/// An expression's fingerprint is a hash already.
+#[derive(Default)]
+pub struct Fingerprint(u64);
+
+impl Hasher for Fingerprint {
+    fn write(&mut self, _: &[u8]) {
+        unreachable!("an expression hashes as one number");
+    }
+
+    fn write_u128(&mut self, fingerprint: u128) {
+        self.0 = fingerprint as u64;
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
 
 impl<V: Symbol> Expr<V> {
     fn new(node: Node<V>) -> Self {
@@ -99,13 +120,13 @@ impl<V: Symbol> Expr<V> {
 
     /// Works upwards from the leaves: `visit` gets each part, and its arguments' results.
     pub fn fold<R: Clone>(&self, mut visit: impl FnMut(&Self, &[R]) -> R) -> R {
-        self.fold_with(&mut HashMap::new(), &mut visit)
+        self.fold_with(&mut ByPart::default(), &mut visit)
     }
 
     /// As [`fold`](Self::fold), sharing the results in `done` between several expressions.
     pub fn fold_with<R: Clone>(
         &self,
-        done: &mut HashMap<Self, R>,
+        done: &mut ByPart<V, R>,
         visit: &mut impl FnMut(&Self, &[R]) -> R,
     ) -> R {
         if let Some(result) = done.get(self) {

@@ -1,7 +1,6 @@
 //! Splits an expression over a grid into what varies by row, by column, and by cell.
 
-use std::collections::HashMap;
-
+use super::expr::ByPart;
 use super::{Expr, Node, Op, Symbol};
 
 /// What a value varies with. One that varies with neither counts as the row's.
@@ -59,14 +58,14 @@ impl<V: Symbol> Expr<V> {
 
     /// This with each largest part that does not vary with both sides replaced by `outside` of it.
     ///
-    /// The factors of a product are sorted by side first, so that each side has just one.
+    /// The factors of a product are sorted by side first, so that each side has just one; but not beneath a touchy part.
     pub fn hoist<W: Symbol>(
         &self,
         sides_of: impl Fn(V) -> Sides,
         mut outside: impl FnMut(&Self, Sides) -> Expr<W>,
         mut inside: impl FnMut(V) -> Expr<W>,
     ) -> Expr<W> {
-        let mut sides = HashMap::new();
+        let mut sides = ByPart::default();
         let sorted = self.fold(|part, args: &[Product<V>]| Product::of(part, args, &sides_of)).whole();
         sorted.fold_with(&mut sides, &mut |part, args: &[Sides]| part.sides(args.iter().copied(), &sides_of));
         let mut lift = |part: &Self, inner: &Option<Expr<W>>| {

@@ -1,10 +1,11 @@
-//! The registers that block programs work on.
+//! The registers that programs work on.
 
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut, Range};
 
-use super::interpreter::{BLOCK, Operand, Routine, Step};
-use super::program::{Key, Program, Register};
+use super::interpreter::{self, Base, Outer};
+use super::program::{Code, Key, Program, Register};
+use super::routine::{Access, GROUP, Operand, Routine, Step};
 use crate::simd::{Line, Real};
 
 /// Where a register lies in its frame, in lines.
@@ -29,18 +30,21 @@ enum Name<K> {
     SharedTemporary(usize),
     /// A shared temporary of programs whose constants differ.
     Unshared(usize),
+    /// The temporary for an outer register that is spread.
+    Spread(usize),
 }
 
 /// Registers of equal length in one allocation. Each is made, as zeros, when it is first named.
 pub struct Frame<K, T: Real = f64> {
     lines: usize,
     memory: Vec<Line<T>>,
+    bases: Vec<Base<T>>,
     places: BTreeMap<Name<K>, Place>,
 }
 
 impl<K: Key, T: Real> Frame<K, T> {
     pub fn new(lines: usize) -> Self {
-        Self { lines, memory: Vec::new(), places: BTreeMap::new() }
+        Self { lines, memory: Vec::new(), bases: Vec::new(), places: BTreeMap::new() }
     }
 
     /// The length of each register that is not shared.
@@ -74,6 +78,15 @@ impl<K: Key, T: Real> Frame<K, T> {
         &self.memory[place.range()]
     }
 
+    /// Adds a register's lines to `list`.
+    #[inline(always)]
+    pub fn append(&self, place: Place, list: &mut Vec<Line<T>>) {
+        match self.lines_at(place) {
+            [line] => list.push(*line),
+            lines => list.extend_from_slice(lines),
+        }
+    }
+
     fn named(&mut self, name: Name<K>, lines: usize) -> Place {
         if let Some(place) = self.places.get(&name) {
             return *place;
@@ -95,19 +108,36 @@ impl<K: Key, T: Real> Frame<K, T> {
 
     /// Links programs of one shape. Element `k` gets the constants of `programs[k]`, or of the last.
     pub fn link_each(&mut self, programs: &[&Program<K>]) -> Routine {
+        self.link_all(programs, &[])
+    }
+
+    /// Links a program, of whose registers the `outers` are handed to [`run_over`](Self::run_over).
+    pub fn link_over(&mut self, program: &Program<K>, outers: &[(K, Access)]) -> Routine {
+        self.link_all(&[program], outers)
+    }
+
+    fn link_all(&mut self, programs: &[&Program<K>], outers: &[(K, Access)]) -> Routine {
         let constants: Vec<Operand> = (0..programs[0].constants.len())
             .map(|k| self.constant(&programs.iter().map(|program| program.constants[k]).collect::<Vec<_>>()))
             .collect();
-        let (mut once, mut each) = (Vec::new(), Vec::new());
         let all_shared = constants.iter().all(Operand::is_shared);
+        let (mut steps, mut is_spread) = (Vec::new(), vec![false; outers.len()]);
         for instruction in &programs[0].instructions {
             let mut operand = |register: Register<K>| match register {
                 Register::Constant(k) => constants[k],
-                Register::Named(key) if key.is_shared() => Operand::shared(self.place(key).start),
-                Register::Named(key) => Operand::column(self.place(key).start),
-                Register::Temporary(k) => {
-                    Operand::block(self.named(Name::Temporary(k), self.lines.min(BLOCK)).start)
-                }
+                Register::Named(key) => match outers.iter().position(|(outer, _)| *outer == key) {
+                    Some(k) if outers[k].1 == Access::Spread => {
+                        let spread = self.temporary(Name::Spread(k));
+                        if !std::mem::replace(&mut is_spread[k], true) {
+                            steps.push(Step::new(Code::Spread, spread, &[Operand::outer(k)]));
+                        }
+                        spread
+                    }
+                    Some(k) => Operand::outer(k),
+                    None if key.is_shared() => Operand::shared(self.place(key).start),
+                    None => Operand::column(self.place(key).start),
+                },
+                Register::Temporary(k) => self.temporary(Name::Temporary(k)),
                 Register::SharedTemporary(k) if all_shared => {
                     Operand::shared(self.named(Name::SharedTemporary(k), 1).start)
                 }
@@ -115,12 +145,15 @@ impl<K: Key, T: Real> Frame<K, T> {
                     Operand::column(self.named(Name::Unshared(k), self.lines).start)
                 }
             };
-            let result = operand(instruction.result);
-            let args = [0, 1, 2].map(|k| instruction.args.get(k).map_or(result, |arg| operand(*arg)));
-            let step = Step { code: instruction.code, result, args };
-            if result.is_shared() { once.push(step) } else { each.push(step) }
+            let args: Vec<Operand> = instruction.args.iter().map(|arg| operand(*arg)).collect();
+            let step = Step::new(instruction.code, operand(instruction.result), &args);
+            steps.push(step);
         }
-        Routine::new(once, each, self.lines, self.memory.len())
+        Routine::new(steps, outers.iter().map(|(_, access)| *access).collect(), self.lines, self.memory.len())
+    }
+
+    fn temporary(&mut self, name: Name<K>) -> Operand {
+        Operand::temporary(self.named(name, self.lines.min(GROUP)).start)
     }
 
     fn constant(&mut self, values: &[f64]) -> Operand {
@@ -138,13 +171,24 @@ impl<K: Key, T: Real> Frame<K, T> {
 
     #[inline(always)]
     pub fn run(&mut self, routine: &Routine) {
-        routine.run::<T>(&mut self.memory, self.lines);
+        interpreter::run::<T>(routine, &mut self.memory, self.lines);
     }
 
     /// Runs `routine` on the first `lines` of each register.
     #[inline]
     pub fn run_part(&mut self, routine: &Routine, lines: usize) {
-        routine.run::<T>(&mut self.memory, lines);
+        interpreter::run::<T>(routine, &mut self.memory, lines);
+    }
+
+    /// As [`run_part`](Self::run_part), with the outer registers in the order in which they were linked.
+    #[inline]
+    pub fn run_over<'a>(
+        &mut self,
+        routine: &Routine,
+        lines: usize,
+        outers: impl Iterator<Item = Outer<'a, T>>,
+    ) {
+        interpreter::run_over(routine, &mut self.memory, lines, outers, &mut self.bases);
     }
 }
 

@@ -1,224 +1,144 @@
-//! Runs a linked program over blocks of lines, so that each instruction is decoded once a block.
+//! Runs a routine over the lines of a frame, group by group.
 
-use super::Op;
-use super::program::Code;
+use std::sync::atomic::AtomicPtr;
+
+use super::machine::{Locate, Machine};
+use super::routine::{Access, GROUP, Operand, Routine, Step};
 use crate::simd::*;
 
-/// The lines that an instruction takes at a time. A program's temporaries then fit the first cache.
-pub(super) const BLOCK: usize = 64;
-
-/// Line `k` of the block that starts at line `first` is `start + (first & follows) + k * stride`.
-#[derive(Clone, Copy)]
-pub(super) struct Operand {
-    start: usize,
-    follows: usize,
-    stride: usize,
+/// A register that lies outside the frame, as its [`Access`] has it.
+pub enum Outer<'a, T: Real> {
+    Read(&'a [Line<T>]),
+    Write(&'a mut [Line<T>]),
+    Spread(&'a [T]),
 }
 
-impl Operand {
-    pub fn shared(start: usize) -> Self {
-        Self { start, follows: 0, stride: 0 }
-    }
+/// Where the next group's operands are counted from, and by how many numbers that moves with each line.
+/// It is atomic only so that a frame, which keeps the room for it, can change threads.
+pub(super) struct Base<T>(AtomicPtr<T>, usize);
 
-    pub fn block(start: usize) -> Self {
-        Self { start, follows: 0, stride: 1 }
-    }
-
-    pub fn column(start: usize) -> Self {
-        Self { start, follows: usize::MAX, stride: 1 }
-    }
-
-    pub fn is_shared(&self) -> bool {
-        self.stride == 0
-    }
-
-    /// One past the last line that a run over `lines` touches.
-    fn end(&self, lines: usize) -> usize {
-        self.start + if self.follows != 0 { lines } else { 1 + (lines.min(BLOCK) - 1) * self.stride }
-    }
-}
-
-pub(super) struct Step {
-    pub code: Code,
-    pub result: Operand,
-    pub args: [Operand; 3],
-}
-
-/// A program whose registers have places in a frame.
-#[derive(Default)]
-pub struct Routine {
-    /// The steps that are the same for every line.
-    once: Vec<Step>,
-    each: Vec<Step>,
-    lines: usize,
-    extent: usize,
-}
-
-impl Routine {
-    pub(super) fn new(once: Vec<Step>, each: Vec<Step>, lines: usize, extent: usize) -> Self {
-        let operands = once.iter().chain(&each).flat_map(|step| step.args.iter().chain([&step.result]));
-        assert!(lines > 0 && operands.into_iter().all(|operand| operand.end(lines) <= extent));
-        Self { once, each, lines, extent }
-    }
-
+impl<T> Base<T> {
     #[inline(always)]
-    pub(super) fn run<T: Real>(&self, memory: &mut [Line<T>], lines: usize) {
-        if !self.each.is_empty() {
-            self.run_steps::<T>(memory, lines);
-        }
-    }
-
-    #[inline(always)]
-    fn run_steps<T: Real>(&self, memory: &mut [Line<T>], lines: usize) {
-        assert!((1..=self.lines).contains(&lines) && self.extent <= memory.len());
-        if !self.once.is_empty() {
-            run_blocks::<T>(&self.once, memory, 1);
-        }
-        if lines == 1 {
-            run_line::<T>(&self.each, memory)
-        } else {
-            run_blocks::<T>(&self.each, memory, lines)
-        }
+    fn new(start: *const T, pitch: usize) -> Self {
+        Self(AtomicPtr::new(start.cast_mut()), pitch)
     }
 }
 
-/// A single line is all latency, and gets the interpreter compiled without its loops.
 #[inline(always)]
-fn run_line<T: Real>(steps: &[Step], memory: &mut [Line<T>]) {
-    dispatch!(simd => {
-        for step in steps {
-            Block::<T, _> { simd, memory, step, first: 0, lines: 1 }.execute::<false>();
+fn frame_bases<T: Real>(memory: &mut [Line<T>]) -> [Base<T>; 2] {
+    let start = memory.as_mut_ptr().cast::<T>();
+    [Base::new(start, 0), Base::new(start, T::LANES)]
+}
+
+/// Runs `routine` on the first `lines` of each register in `memory`.
+#[inline(always)]
+pub(super) fn run<T: Real>(routine: &Routine, memory: &mut [Line<T>], lines: usize) {
+    if routine.is_empty() {
+        return;
+    }
+    assert!(routine.outers().is_empty());
+    match routine.steps(lines, memory.len()) {
+        [[], each] if lines == 1 => {
+            dispatch!(simd => Machine::<T, _, _, 1>::new(simd, OneLine(memory)).take(each));
         }
-    });
+        steps => run_from::<T>(steps, &mut frame_bases::<T>(memory), lines),
+    }
+}
+
+/// As [`run`], with `outers` in the order in which they were linked. `bases` is just room.
+#[inline(always)]
+pub(super) fn run_over<'a, T: Real>(
+    routine: &Routine,
+    memory: &mut [Line<T>],
+    lines: usize,
+    outers: impl Iterator<Item = Outer<'a, T>>,
+    bases: &mut Vec<Base<T>>,
+) {
+    let steps = routine.steps(lines, memory.len());
+    bases.clear();
+    bases.extend(frame_bases::<T>(memory));
+    for (outer, access) in outers.zip(routine.outers()) {
+        bases.push(match (outer, access) {
+            (Outer::Read(own), Access::Read) => Base::new(own[..lines].as_ptr().cast(), T::LANES),
+            (Outer::Write(own), Access::Write) => Base::new(own[..lines].as_mut_ptr().cast(), T::LANES),
+            (Outer::Spread(own), Access::Spread) => Base::new(own[..lines].as_ptr(), 1),
+            _ => panic!("a register is given as it was linked"),
+        });
+    }
+    assert_eq!(bases.len(), Operand::OUTER as usize + routine.outers().len());
+    run_from::<T>(steps, bases, lines);
 }
 
 #[inline(never)]
-fn run_blocks<T: Real>(steps: &[Step], memory: &mut [Line<T>], lines: usize) {
-    dispatch!(simd => {
-        for first in (0..lines).step_by(BLOCK) {
-            for step in steps {
-                Block::<T, _> { simd, memory, step, first, lines: BLOCK.min(lines - first) }.execute::<true>();
-            }
+fn run_from<T: Real>([once, each]: [&[Step]; 2], bases: &mut [Base<T>], lines: usize) {
+    #[inline(always)]
+    fn run_in_groups<T: Real, S: Simd>(
+        simd: S,
+        steps: &[Step],
+        bases: &mut [Base<T>],
+        lines: usize,
+    ) -> usize {
+        // A group fills eight registers.
+        if const { registers_per_line::<S>() == 1 } {
+            run_groups::<T, S, GROUP>(simd, steps, bases, lines, true)
+        } else if const { registers_per_line::<S>() == 2 } {
+            run_groups::<T, S, { GROUP / 2 }>(simd, steps, bases, lines, true)
+        } else {
+            run_groups::<T, S, { GROUP / 4 }>(simd, steps, bases, lines, true)
         }
-    });
+    }
+    let singly = |steps: &[Step], bases: &mut [Base<T>], lines, moves| {
+        dispatch!(simd => run_groups::<T, _, 1>(simd, steps, bases, lines, moves));
+    };
+    if !once.is_empty() {
+        singly(once, bases, 1, false);
+    }
+    let rest = if lines == 1 { 1 } else { dispatch!(simd => run_in_groups(simd, each, bases, lines)) };
+    if rest > 0 {
+        singly(each, bases, rest, true);
+    }
 }
 
-/// Stands for a set of shared arguments that is known only at run time.
-const UNKNOWN: u8 = u8::MAX;
-
-/// One step of a checked routine, on some of the lines that it was checked for.
-struct Block<'a, T: Real, S> {
+/// Takes as many of `lines` as it can, `N` at a time, and gives the number that is left.
+/// The bases stay where they are unless it `moves`, which it must for more than one group.
+#[inline(always)]
+fn run_groups<T: Real, S: Simd, const N: usize>(
     simd: S,
-    memory: &'a mut [Line<T>],
-    step: &'a Step,
-    first: usize,
+    steps: &[Step],
+    bases: &mut [Base<T>],
     lines: usize,
+    moves: bool,
+) -> usize {
+    let mut machine = Machine::<T, S, _, N>::new(simd, bases);
+    for _ in 0..lines / N {
+        machine.take(steps);
+        if !moves {
+            break;
+        }
+        for Base(start, pitch) in &mut machine.operands[Operand::MOVING as usize..] {
+            *start.get_mut() = start.get_mut().wrapping_add(N * *pitch);
+        }
+    }
+    lines % N
 }
 
-impl<T: Real, S: Simd> Block<'_, T, S> {
-    /// Applies `function` to each line. The arguments in the bit set `FIXED` are known to be shared.
-    #[inline(always)]
-    #[expect(unsafe_code, reason = "bounds checks in this loop would double the cost of an instruction")]
-    fn map<const FIXED: u8>(self, function: impl Fn([Vector<T, S>; 3]) -> Vector<T, S>) {
-        let (memory, simd) = (self.memory.as_mut_ptr(), self.simd);
-        let Step { result, args, .. } = *self.step;
-        let stride =
-            |k: usize| if FIXED == UNKNOWN { args[k].stride } else { usize::from(FIXED >> k & 1 == 0) };
-        // SAFETY: `Routine::new` checked that each operand ends within the extent, and `run_steps` that
-        // the memory and the lines fit. Lines are copied in and out, so a result may be its own argument.
-        unsafe {
-            let at = |operand: Operand| memory.add(operand.start + (self.first & operand.follows));
-            let (to, from) = (at(result), [at(args[0]), at(args[1]), at(args[2])]);
-            let first = [from[0].read(), from[1].read(), from[2].read()];
-            for line in 0..self.lines {
-                macro_rules! argument {
-                    ($k:literal) => {
-                        if FIXED != UNKNOWN && stride($k) == 0 {
-                            T::load(simd, &first[$k])
-                        } else {
-                            T::load(simd, &*from[$k].add(line * stride($k)))
-                        }
-                    };
-                }
-                T::store(function([argument!(0), argument!(1), argument!(2)]), &mut *to.add(line));
-            }
-        }
-    }
+/// A run of one line with no outer registers. It is all latency, and needs no bases.
+struct OneLine<'a, T: Real>(&'a mut [Line<T>]);
 
-    /// As [`map`](Self::map), for operations so cheap that shared arguments are worth keeping in registers.
+impl<T: Real> Locate<T> for OneLine<'_, T> {
     #[inline(always)]
-    fn map_cheap<const ARITY: usize, const BLOCKS: bool>(
-        self,
-        function: impl Fn([Vector<T, S>; 3]) -> Vector<T, S>,
-    ) {
-        if !BLOCKS {
-            return self.map::<UNKNOWN>(function);
-        }
-        let is_shared = |k: usize| k < ARITY && self.step.args[k].is_shared();
-        match (is_shared(0), is_shared(1), is_shared(2)) {
-            (false, false, false) => self.map::<0b000>(function),
-            (true, false, false) => self.map::<0b001>(function),
-            (false, true, false) => self.map::<0b010>(function),
-            (false, false, true) if ARITY == 3 => self.map::<0b100>(function),
-            (true, false, true) if ARITY == 3 => self.map::<0b101>(function),
-            (false, true, true) if ARITY == 3 => self.map::<0b110>(function),
-            _ => self.map::<UNKNOWN>(function),
-        }
+    fn locate(&mut self, operand: Operand) -> *mut Line<T> {
+        self.0.as_mut_ptr().wrapping_add(operand.start as usize)
     }
+}
 
+impl<T: Real> Locate<T> for &mut [Base<T>] {
     #[inline(always)]
-    fn execute<const BLOCKS: bool>(self) {
-        let simd = self.simd;
-        macro_rules! map {
-            (|$a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
-                self.map::<UNKNOWN>(
-                    #[inline(always)]
-                    |[$a, $b, $c]| $value,
-                )
-            };
-            ($arity:literal, |$a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
-                self.map_cheap::<$arity, BLOCKS>(
-                    #[inline(always)]
-                    |[$a, $b, $c]| $value,
-                )
-            };
-        }
-        macro_rules! either {
-            ($test:expr, $otherwise:expr) => {
-                $test.select(T::splat(simd, 1.0), T::splat(simd, $otherwise))
-            };
-        }
-        match self.step.code {
-            Code::Copy => map!(|a, _, _| a),
-            Code::MulAdd => map!(3, |a, b, c| a.mul_add(b, c)),
-            Code::MulSub => map!(3, |a, b, c| a.mul_sub(b, c)),
-            Code::SubMul => map!(3, |a, b, c| (-a).mul_add(b, c)),
-            Code::Apply(Op::Neg) => map!(|a, _, _| -a),
-            Code::Apply(Op::Abs) => map!(|a, _, _| a.abs()),
-            Code::Apply(Op::Sign) => map!(|a, _, _| either!(a.simd_ge(T::splat(simd, 0.0)), -1.0)),
-            Code::Apply(Op::Step) => map!(|a, _, _| either!(a.simd_ge(T::splat(simd, 0.0)), 0.0)),
-            Code::Apply(Op::Floor) => map!(|a, _, _| a.floor()),
-            Code::Apply(Op::Sqrt) => map!(|a, _, _| a.sqrt()),
-            Code::Apply(Op::Exp) => map!(|a, _, _| math::exp::<T, S>(a)),
-            Code::Apply(Op::Exprel) => map!(|a, _, _| math::exprel::<T, S>(a)),
-            Code::Apply(Op::Log) => map!(|a, _, _| math::log::<T, S>(a)),
-            Code::Apply(Op::Tanh) => map!(|a, _, _| math::tanh::<T, S>(a)),
-            Code::Apply(Op::Sigmoid) => map!(|a, _, _| math::sigmoid::<T, S>(a)),
-            Code::Apply(op @ (Op::Sin | Op::Cos)) => map!(|a, _, _| math::wave::<T, S>(a, op == Op::Cos)),
-            Code::Apply(Op::Add) => map!(2, |a, b, _| a + b),
-            Code::Apply(Op::Sub) => map!(2, |a, b, _| a - b),
-            Code::Apply(Op::Mul) => map!(2, |a, b, _| a * b),
-            Code::Apply(Op::Div) => map!(|a, b, _| a / b),
-            Code::Apply(Op::Pow) => map!(|a, b, _| math::pow::<T, S>(a, b)),
-            Code::Apply(Op::Mod) => map!(|a, b, _| math::modulo::<T, S>(a, b)),
-            Code::Apply(Op::Min) => map!(|a, b, _| a.is_nan().select(a, a.min(b))),
-            Code::Apply(Op::Max) => map!(|a, b, _| a.is_nan().select(a, a.max(b))),
-            Code::Apply(Op::Less) => map!(|a, b, _| either!(a.simd_lt(b), 0.0)),
-            Code::Apply(Op::LessEqual) => map!(|a, b, _| either!(a.simd_le(b), 0.0)),
-            Code::Apply(Op::Equal) => map!(|a, b, _| either!(a.simd_eq(b), 0.0)),
-            Code::Apply(Op::NotEqual) => map!(|a, b, _| either!(!a.simd_eq(b), 0.0)),
-            Code::Apply(Op::Select) => map!(|a, b, c| a.simd_eq(T::splat(simd, 0.0)).select(c, b)),
-        }
+    #[expect(unsafe_code, reason = "bounds checks would double the cost of an instruction")]
+    fn locate(&mut self, operand: Operand) -> *mut Line<T> {
+        // SAFETY: `Routine::new` checked that each operand has a base, and `run` and `run_over` that all are there.
+        let base = unsafe { self.get_unchecked_mut(operand.base as usize) };
+        base.0.get_mut().cast::<Line<T>>().wrapping_add(operand.start as usize)
     }
 }
 
@@ -249,6 +169,17 @@ mod tests {
             -f64::INFINITY,
         ];
         edges.into_iter().chain(drawn).collect()
+    }
+
+    #[test]
+    fn tanh_is_odd_and_ends_at_exactly_one() {
+        let sizes: Vec<f64> =
+            (0..125).map(|k| 15.0 + 0.041 * f64::from(k)).chain([20.0, 1e9, f64::INFINITY]).collect();
+        let mut evaluator = Evaluator::new(&[Expr::var(0).unary(Op::Tanh), (-Expr::var(0)).unary(Op::Tanh)]);
+        evaluator.run(sizes.len(), |_, out| out.copy_from_slice(&sizes));
+        for ((&size, &up), &down) in sizes.iter().zip(evaluator.output(0)).zip(evaluator.output(1)) {
+            assert!(up == -down && up <= 1.0 && (size < 20.0 || up == 1.0), "tanh({size}) is {up}");
+        }
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::expr::ByPart;
 use super::{Expr, Node, Op, Symbol};
 
 /// What an instruction does.
@@ -15,6 +16,24 @@ pub(super) enum Code {
     MulSub,
     /// `c - a * b`
     SubMul,
+    /// `b - a`, `b / a`, `a + b * c` and `a - b * c`, for when another argument is at hand.
+    SubFrom,
+    DivInto,
+    AddProduct,
+    SubProduct,
+    /// Gives each line one number in all its lanes.
+    Spread,
+}
+
+impl Code {
+    pub fn arity(self) -> usize {
+        match self {
+            Self::Apply(op) => op.arity(),
+            Self::Copy | Self::Spread => 1,
+            Self::SubFrom | Self::DivInto => 2,
+            Self::MulAdd | Self::MulSub | Self::SubMul | Self::AddProduct | Self::SubProduct => 3,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,7 +74,7 @@ impl<K> Default for Program<K> {
 impl<K: Key> Program<K> {
     pub fn new(assignments: &[(K, Expr<K>)]) -> Self {
         let mut program = Self::default();
-        let mut done = HashMap::new();
+        let mut done = ByPart::default();
         let changes = assignments.iter().filter(|(key, value)| value.as_var() != Some(*key));
         let mut results: Vec<(K, Register<K>)> = changes
             .map(|(key, value)| {

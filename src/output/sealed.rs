@@ -53,6 +53,7 @@ pub(super) fn checksum(reader: impl Read, bytes: u64) -> io::Result<u64> {
 pub struct Format {
     /// Opens the file, and names it in messages.
     pub tag: &'static str,
+    /// The latest. The contents of earlier ones tell their readers what they are.
     pub version: u32,
 }
 
@@ -85,9 +86,9 @@ impl Format {
         reader.read_exact(&mut tag)?;
         match u32::from_le_bytes(read_array(reader)?) {
             _ if tag != self.tag.as_bytes() => Err(invalid(format!("it is no {}", self.tag))),
-            version if version == self.version => Ok(()),
+            version if version <= self.version => Ok(()),
             version => Err(invalid(format!(
-                "the {} has format {version}, and this release reads format {}: install a newer hebb",
+                "the {} has format {version}, and this release reads up to format {}: install a newer hebb",
                 self.tag, self.version
             ))),
         }

@@ -2,7 +2,9 @@
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, f64x8};
+use fearless_simd::{f32x16, f64x2, f64x8};
+
+use super::unrolled;
 
 /// A cache line of numbers in registers.
 pub type Vector<T, S> = <T as Real>::Vector<S>;
@@ -12,6 +14,8 @@ pub type Line<T = f64> = <T as Real>::Line;
 /// `f64` or `f32`.
 pub trait Real: SimdFloatElement + Pod + Send + Sync {
     type Line: Pod + Send + Sync;
+    /// A `u32` for each lane.
+    type Indices: Pod;
     type Vector<S: Simd>: SimdFloat<S, Element = Self>;
     const LANES: usize = 64 / size_of::<Self>();
     /// The stored bits of the significand.
@@ -25,6 +29,9 @@ pub trait Real: SimdFloatElement + Pod + Send + Sync {
 
     /// A full line of numbers, rounded to this precision.
     fn narrow<S: Simd>(simd: S, lines: &[Line<f64>]) -> Self::Vector<S>;
+
+    /// The `pairs` at half as many `places` as there are lanes, side by side.
+    fn gather_pairs<S: Simd>(simd: S, pairs: &[[Self; 2]], places: &[u32]) -> Self::Vector<S>;
 
     /// Writes a vector as one or two lines of `f64`.
     fn store_wide<S: Simd>(vector: Self::Vector<S>, lines: &mut [Line<f64>]);
@@ -74,6 +81,7 @@ pub struct SingleLine([f32; 16]);
 
 impl Real for f64 {
     type Line = DoubleLine;
+    type Indices = [u32; 8];
     type Vector<S: Simd> = f64x8<S>;
     const MANTISSA: u32 = 52;
     const MAX_EXPONENT: i32 = 1023;
@@ -94,6 +102,13 @@ impl Real for f64 {
     }
 
     #[inline(always)]
+    fn gather_pairs<S: Simd>(simd: S, pairs: &[[f64; 2]], places: &[u32]) -> f64x8<S> {
+        let mut found = [f64x2::splat(simd, 0.0); 4];
+        unrolled!(k < 4 => found[k] = f64x2::load_array_ref(simd, &pairs[places[k] as usize]));
+        found[0].combine(found[1]).combine(found[2].combine(found[3]))
+    }
+
+    #[inline(always)]
     fn store_wide<S: Simd>(vector: f64x8<S>, lines: &mut [DoubleLine]) {
         Self::store(vector, &mut lines[0]);
     }
@@ -101,6 +116,7 @@ impl Real for f64 {
 
 impl Real for f32 {
     type Line = SingleLine;
+    type Indices = [u32; 16];
     type Vector<S: Simd> = f32x16<S>;
     const MANTISSA: u32 = 23;
     const MAX_EXPONENT: i32 = 127;
@@ -118,6 +134,16 @@ impl Real for f32 {
     #[inline(always)]
     fn narrow<S: Simd>(simd: S, lines: &[DoubleLine]) -> f32x16<S> {
         f64::load(simd, &lines[0]).narrow(f64::load(simd, &lines[1]))
+    }
+
+    #[inline(always)]
+    fn gather_pairs<S: Simd>(simd: S, pairs: &[[f32; 2]], places: &[u32]) -> f32x16<S> {
+        f64x8::from_fn(
+            simd,
+            #[inline(always)]
+            |k| bytemuck::cast(pairs[places[k] as usize]),
+        )
+        .bitcast()
     }
 
     #[inline(always)]
@@ -148,18 +174,26 @@ fn shuffle<T: Real, S: Simd>(square: &mut [Vector<T, S>; 16]) {
     }
 }
 
-/// Starts to load the first `count` of `values` into the cache.
+/// Starts to load the line of `values[at]` into the cache, even beyond their end.
 #[inline(always)]
-pub fn prefetch<V>(values: &[V], count: usize) {
+pub fn prefetch_at<V>(values: *const V, at: usize) {
+    // SAFETY: every x86-64 CPU has the instruction, which takes any address and changes nothing that a program can see.
     #[cfg(target_arch = "x86_64")]
-    for line in 0..(count * size_of::<V>()).div_ceil(64) {
+    #[expect(unsafe_code, reason = "the standard library has no safe prefetch yet")]
+    unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 CPU has the instruction, which takes any address and changes nothing that a program can see.
-        #[expect(unsafe_code, reason = "the standard library has no safe prefetch yet")]
-        unsafe {
-            _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().cast::<i8>().wrapping_add(64 * line));
-        }
+        _mm_prefetch::<_MM_HINT_T0>(values.wrapping_add(at).cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = (values, count);
+    let _ = (values, at);
+}
+
+/// Starts to load some of `values` into the cache.
+#[inline(always)]
+pub fn prefetch<V>(values: &[V], range: std::ops::Range<usize>) {
+    let mut at = range.start;
+    while at < range.end {
+        prefetch_at(values.as_ptr(), at);
+        at += 64 / size_of::<V>();
+    }
 }

@@ -1,6 +1,9 @@
 //! Elementary functions of vectors, good to a few units in the last place.
 //!
 //! A lane's result never depends on its neighbours, and a NaN stays one.
+//!
+//! The long ones come in halves. Line after line, their instructions would mostly wait for each other and
+//! fill the CPU's queues. Taking many lines through the first half, and then through the second, is faster.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E};
 
@@ -10,6 +13,9 @@ use super::{Real, Vector};
 
 /// The leading bits of `ln 2`, few enough to multiply exactly, and the rest.
 const LN_2_PARTS: [f64; 2] = [0.693359375, -2.121_944_400_546_905_8e-4];
+
+/// What the first half of a function hands to the second.
+pub type Halfway<T, S> = [Vector<T, S>; 2];
 
 /// `x` held within the bounds. x86 returns the second operand where one is NaN.
 #[inline(always)]
@@ -26,6 +32,17 @@ fn polynomial<T: Real, S: Simd>(x: Vector<T, S>, coefficients: &[f64]) -> Vector
         sum = sum.mul_add(x, T::splat(simd, coefficient));
     }
     sum
+}
+
+/// As [`polynomial`], with the even and the odd powers apart, so that each waits half as long.
+#[inline(always)]
+fn long_polynomial<T: Real, S: Simd>(x: Vector<T, S>, coefficients: &[f64]) -> Vector<T, S> {
+    let (simd, square) = (x.token(), x * x);
+    let mut sums = [T::splat(simd, coefficients[0]), T::splat(simd, coefficients[1])];
+    for &coefficient in &coefficients[2..] {
+        sums = [sums[1], sums[0].mul_add(square, T::splat(simd, coefficient))];
+    }
+    sums[0].mul_add(x, sums[1])
 }
 
 /// Adding this rounds to a whole number, and leaves it in the low bits.
@@ -53,15 +70,15 @@ fn pade<T: Real, S: Simd>(h: Vector<T, S>) -> (Vector<T, S>, Vector<T, S>) {
     (polynomial::<T, S>(square, even), polynomial::<T, S>(square, odd))
 }
 
-/// `x = k ln 2 + 2 h`, as `(k, h)`. Beyond the range of `exp`, `x` is cut short.
+/// `x = k ln 2 + 2 h`, as `[k, h]`. Beyond the range of `exp`, `x` is cut short.
 #[inline(always)]
-fn reduce<T: Real, S: Simd>(x: Vector<T, S>) -> (Vector<T, S>, Vector<T, S>) {
+pub fn begin_exp<T: Real, S: Simd>(x: Vector<T, S>) -> Halfway<T, S> {
     let simd = x.token();
     let reach = T::splat(simd, 1.2 * LN_2 * f64::from(T::MAX_EXPONENT));
     let x = clip(x, -reach, reach);
     let k = x.mul_add(T::splat(simd, LOG2_E), rounder::<T, S>(simd)) - rounder::<T, S>(simd);
     let rest = k.mul_add(T::splat(simd, -LN_2_PARTS[0]), x);
-    (k, k.mul_add(T::splat(simd, -LN_2_PARTS[1]), rest) * T::of(0.5))
+    [k, k.mul_add(T::splat(simd, -LN_2_PARTS[1]), rest) * T::of(0.5)]
 }
 
 /// `x * 2^k`, in two steps so that it overflows and underflows as it should.
@@ -73,8 +90,7 @@ fn scale<T: Real, S: Simd>(x: Vector<T, S>, k: Vector<T, S>) -> Vector<T, S> {
 }
 
 #[inline(always)]
-pub fn exp<T: Real, S: Simd>(x: Vector<T, S>) -> Vector<T, S> {
-    let (k, h) = reduce::<T, S>(x);
+pub fn end_exp<T: Real, S: Simd>([k, h]: Halfway<T, S>) -> Vector<T, S> {
     let (even, odd) = pade::<T, S>(h);
     let odd = odd * h;
     scale::<T, S>((odd + odd) / (even - odd) + T::of(1.0), k)
@@ -87,30 +103,46 @@ pub fn exprel<T: Real, S: Simd>(x: Vector<T, S>) -> Vector<T, S> {
     let h = x * T::of(0.5);
     let (even, odd) = pade::<T, S>(h);
     let close = odd / (-h).mul_add(odd, even);
-    if near.all_true() { close } else { near.select(close, (exp::<T, S>(x) - T::of(1.0)) / x) }
+    if near.all_true() {
+        return close;
+    }
+    near.select(close, (end_exp::<T, S>(begin_exp::<T, S>(x)) - T::of(1.0)) / x)
 }
 
+/// `2 |x| = k ln 2 + 2 h`, as `[(2^k - 1) / 2, h]`. The first carries the sign of `x`.
 #[inline(always)]
-pub fn tanh<T: Real, S: Simd>(x: Vector<T, S>) -> Vector<T, S> {
-    let simd = x.token();
-    let x = clip(x, T::splat(simd, -20.0), T::splat(simd, 20.0));
-    let shifted = x.mul_add(T::splat(simd, 2.0 * LOG2_E), rounder::<T, S>(simd));
+pub fn begin_tanh<T: Real, S: Simd>(x: Vector<T, S>) -> Halfway<T, S> {
+    let (simd, half) = (x.token(), T::splat(x.token(), 0.5));
+    let size = T::splat(simd, 20.0).min(x.abs());
+    let shifted = size.mul_add(T::splat(simd, 2.0 * LOG2_E), rounder::<T, S>(simd));
+    let power = Vector::<T, S>::from_bits((shifted.to_bits() << T::MANTISSA) + half.to_bits());
     // One part of ln 2 is enough: where k is large, tanh is flat.
-    let h = (shifted - rounder::<T, S>(simd)).mul_add(T::splat(simd, -LN_2 / 2.0), x);
+    [(power - half).copysign(x), (shifted - rounder::<T, S>(simd)).mul_add(T::splat(simd, -LN_2 / 2.0), size)]
+}
+
+#[inline(always)]
+pub fn end_tanh<T: Real, S: Simd>([signed, h]: Halfway<T, S>) -> Vector<T, S> {
+    let gain = signed.abs();
     let (even, odd) = pade::<T, S>(h);
-    let (odd, power) = (odd * h, power_of_two::<T, S>(shifted));
-    let (less, more) = (power - T::of(1.0), power + T::of(1.0));
-    less.mul_add(even, more * odd) / more.mul_add(even, less * odd)
+    let odd = odd * h;
+    let sum = even + odd;
+    gain.mul_add(sum, odd).copysign(signed) / gain.mul_add(sum, even)
+}
+
+/// For positive, normal numbers: `x = 2^k (1 + s) / (1 - s)`, as `[k, s]`.
+#[inline(always)]
+pub fn begin_log<T: Real, S: Simd>(x: Vector<T, S>) -> Halfway<T, S> {
+    let simd = x.token();
+    let (one, root) = (T::splat(simd, 1.0), T::splat(simd, FRAC_1_SQRT_2));
+    // x = 2^k m, with m from 1 / sqrt(2) to sqrt(2).
+    let biased = (x.to_bits() + (one.to_bits() - root.to_bits())) >> T::MANTISSA;
+    let m = Vector::<T, S>::from_bits(x.to_bits() + one.to_bits() - (biased << T::MANTISSA));
+    let offset = rounder::<T, S>(simd) + T::of(T::MAX_EXPONENT.into());
+    [Vector::<T, S>::from_bits(biased + rounder::<T, S>(simd).to_bits()) - offset, (m - one) / (m + one)]
 }
 
 #[inline(always)]
-pub fn sigmoid<T: Real, S: Simd>(x: Vector<T, S>) -> Vector<T, S> {
-    (exp::<T, S>(-x) + T::of(1.0)).recip()
-}
-
-/// The logarithm of positive, normal numbers.
-#[inline(always)]
-pub fn log_of_normal<T: Real, S: Simd>(x: Vector<T, S>) -> Vector<T, S> {
+pub fn end_log<T: Real, S: Simd>([k, s]: Halfway<T, S>) -> Vector<T, S> {
     const SERIES: [f64; 10] = {
         let (mut series, mut k) = ([0.0; 10], 0);
         while k < 10 {
@@ -119,16 +151,8 @@ pub fn log_of_normal<T: Real, S: Simd>(x: Vector<T, S>) -> Vector<T, S> {
         }
         series
     };
-    let simd = x.token();
-    let (one, root) = (T::splat(simd, 1.0), T::splat(simd, FRAC_1_SQRT_2));
-    // x = 2^k m, with m from 1 / sqrt(2) to sqrt(2).
-    let biased = (x.to_bits() + (one.to_bits() - root.to_bits())) >> T::MANTISSA;
-    let m = Vector::<T, S>::from_bits(x.to_bits() + one.to_bits() - (biased << T::MANTISSA));
-    let offset = rounder::<T, S>(simd) + T::of(T::MAX_EXPONENT.into());
-    let k = Vector::<T, S>::from_bits(biased + rounder::<T, S>(simd).to_bits()) - offset;
-    let s = (m - one) / (m + one);
     let series = if T::MANTISSA > 23 { &SERIES[..] } else { &SERIES[5..] };
-    k.mul_add(T::splat(simd, LN_2), s * polynomial::<T, S>(s * s, series))
+    k.mul_add(T::splat(s.token(), LN_2), s * long_polynomial::<T, S>(s * s, series))
 }
 
 /// `fast` where `usual` holds, and elsewhere the standard library's `exact` of `a` and `b`.
@@ -154,16 +178,25 @@ fn patch_lanes<T: Real>(lanes: &mut [T], usual: u64, [a, b]: [&[T]; 2], exact: f
     }
 }
 
+/// As [`end_log`], for any `x`.
 #[inline(always)]
-pub fn log<T: Real, S: Simd>(x: Vector<T, S>) -> Vector<T, S> {
-    patch::<T, S>(log_of_normal::<T, S>(x), x.is_normal() & x.is_sign_positive(), [x, x], |x, _| x.ln())
+pub fn end_any_log<T: Real, S: Simd>(x: Vector<T, S>, halfway: Halfway<T, S>) -> Vector<T, S> {
+    patch::<T, S>(end_log::<T, S>(halfway), x.is_normal() & x.is_sign_positive(), [x, x], |x, _| x.ln())
+}
+
+#[inline(always)]
+pub fn begin_pow<T: Real, S: Simd>(base: Vector<T, S>, exponent: Vector<T, S>) -> Halfway<T, S> {
+    begin_exp::<T, S>(exponent * end_log::<T, S>(begin_log::<T, S>(base)))
 }
 
 /// Whole exponents go to the standard library, so that `2^n` is exact.
 #[inline(always)]
-pub fn pow<T: Real, S: Simd>(base: Vector<T, S>, exponent: Vector<T, S>) -> Vector<T, S> {
+pub fn end_pow<T: Real, S: Simd>(
+    [base, exponent]: [Vector<T, S>; 2],
+    halfway: Halfway<T, S>,
+) -> Vector<T, S> {
     let usual = base.is_normal() & base.is_sign_positive() & exponent.floor().simd_lt(exponent);
-    patch::<T, S>(exp::<T, S>(exponent * log_of_normal::<T, S>(base)), usual, [base, exponent], f64::powf)
+    patch::<T, S>(end_exp::<T, S>(halfway), usual, [base, exponent], f64::powf)
 }
 
 /// The remainder, with the divisor's sign.
@@ -193,20 +226,31 @@ pub fn sin_cos_near_zero<T: Real, S: Simd>(x: Vector<T, S>) -> (Vector<T, S>, Ve
     )
 }
 
-/// The sine of `x`, or its cosine.
+/// `x` as `[quarter turns, the rest]`.
 #[inline(always)]
-pub fn wave<T: Real, S: Simd>(x: Vector<T, S>, cosine: bool) -> Vector<T, S> {
+pub fn begin_wave<T: Real, S: Simd>(x: Vector<T, S>) -> Halfway<T, S> {
     // pi / 2 in parts that multiply exactly with any number of quarter turns within reach.
     const HIGH: f64 = FRAC_PI_2 as f32 as f64;
     const MIDDLE: f64 = (FRAC_PI_2 - HIGH) as f32 as f64;
     const LOW: f64 = FRAC_PI_2 - HIGH - MIDDLE + 6.123_233_995_736_766e-17;
     let simd = x.token();
-    let reach = if T::MANTISSA > 23 { 4e8 } else { 3.0 };
+
     let quarters = (x * T::of(FRAC_2_PI)).round_ties_even();
     let mut rest = x;
     for part in [HIGH, MIDDLE, LOW] {
         rest = quarters.mul_add(T::splat(simd, -part), rest);
     }
+    [quarters, rest]
+}
+
+/// The sine of `x`, or its cosine.
+#[inline(always)]
+pub fn end_wave<T: Real, S: Simd>(
+    x: Vector<T, S>,
+    cosine: bool,
+    [quarters, rest]: Halfway<T, S>,
+) -> Vector<T, S> {
+    let (simd, reach) = (x.token(), if T::MANTISSA > 23 { 4e8 } else { 3.0 });
     let (sin, cos) = sin_cos_near_zero::<T, S>(rest);
     let turns = (quarters + T::of(cosine.into())) * T::of(0.25);
     let (turn, half) = (turns - turns.floor(), T::splat(simd, 0.5));

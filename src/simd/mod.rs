@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 pub use fearless_simd::prelude::*;
 pub use fearless_simd::{Level, f64x4, f64x8};
-pub use line::{Line, Real, Vector, lines_for, prefetch, transpose};
+pub use line::{Line, Real, Vector, lines_for, prefetch, prefetch_at, transpose};
 pub use random::{PoissonCounts, Stream};
 
 /// The widest instructions that the CPU has, unless `HEBB_SIMD` is `avx2` or `baseline`.
@@ -69,4 +69,39 @@ pub(crate) use dispatch;
 #[inline(never)]
 pub(crate) fn out_of_line<R>(body: impl FnOnce() -> R) -> R {
     body()
+}
+
+/// How many of the CPU's vector registers a line takes.
+pub const fn registers_per_line<S: Simd>() -> usize {
+    8 / <S::f64s as SimdBase<S>>::LEN
+}
+
+/// A loop over `index` below a constant `count` of at most 8, spelled out.
+/// An array stays in registers only if no loop over it is left.
+macro_rules! unrolled {
+    ($index:ident < $count:expr => $body:expr) => {
+        $crate::simd::unroll::<{ $count }>(
+            #[inline(always)]
+            |$index| {
+                $body;
+            },
+        )
+    };
+}
+
+#[inline(always)]
+pub(crate) fn unroll<const COUNT: usize>(mut body: impl FnMut(usize)) {
+    const { assert!(COUNT <= 8) };
+    macro_rules! each {
+        ($($index:literal)*) => { $(if const { $index < COUNT } { body($index) })* };
+    }
+    each!(0 1 2 3 4 5 6 7);
+}
+
+pub(crate) use unrolled;
+
+/// Runs `body` as a function of its own. Within a large one, a loop's constants would not stay in registers.
+#[inline(never)]
+pub(crate) fn apart<S: Simd, R>(simd: S, body: impl FnOnce() -> R) -> R {
+    simd.vectorize(body)
 }

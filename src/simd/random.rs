@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::math::{log_of_normal, sin_cos_near_zero};
+use super::math::{begin_log, end_log, sin_cos_near_zero};
 use super::{Line, Real, dispatch};
 
 /// An endless row of random numbers, any of which can be read directly: SplitMix64 as a counter.
@@ -82,54 +82,92 @@ impl Stream {
 
     /// The [`uniform`](Self::uniform) draws from position `first` on.
     pub fn fill_uniform(self, first: u64, out: &mut [f64]) {
-        dispatch!(simd => fill(first, out, #[inline(always)] |at| [one_to_two(self.eight(simd, at)) - 1.0]));
+        fill(first, out, |first, pairs| {
+            dispatch!(simd => {
+                for (line, position) in pairs.as_flattened_mut().iter_mut().zip(positions(first, 8)) {
+                    (one_to_two(self.eight(simd, position)) - 1.0).store_array(line);
+                }
+            })
+        });
     }
 
     /// Exponential draws of mean 1, from position `first` on.
     pub fn fill_exponential(self, first: u64, out: &mut [f64]) {
-        dispatch!(simd => fill(first, out, #[inline(always)] |at| [self.exponential(simd, at)]));
+        fill(first, out, |first, pairs| {
+            dispatch!(simd => {
+                for (line, position) in pairs.as_flattened_mut().iter_mut().zip(positions(first, 8)) {
+                    self.open_uniform(simd, position).store_array(line);
+                }
+                for line in pairs.as_flattened_mut() {
+                    let halfway = begin_log::<f64, _>(f64x8::load_array_ref(simd, line));
+                    end_log::<f64, _>(halfway).abs().store_array(line);
+                }
+            })
+        });
     }
 
     /// Standard normal draws from position `first` on.
     pub fn fill_normal(self, first: u64, out: &mut [f64]) {
-        dispatch!(simd => fill(first, out, #[inline(always)] |at| self.normal(simd, at)));
+        fill(first, out, |first, pairs| dispatch!(simd => self.normals(simd, first, pairs)));
     }
 
+    /// From above 0 up to and with 1.
     #[inline(always)]
-    fn exponential<S: Simd>(self, simd: S, first: u64) -> f64x8<S> {
-        log_of_normal::<f64, S>(-one_to_two(self.eight(simd, first)) + 2.0).abs()
+    fn open_uniform<S: Simd>(self, simd: S, first: u64) -> f64x8<S> {
+        -one_to_two(self.eight(simd, first)) + 2.0
     }
 
     /// Box-Muller, on a quarter of the circle that two spare bits mirror onto the rest.
+    /// Like the functions of [`math`](super::math), it goes in short loops.
     #[inline(always)]
-    fn normal<S: Simd>(self, simd: S, first: u64) -> [f64x8<S>; 2] {
-        let radius = self.exponential(simd, first).sqrt();
-        let bits = self.eight(simd, first + 8);
-        let (sin, cos) = sin_cos_near_zero::<f64, S>((one_to_two(bits) - 1.5) * FRAC_PI_2);
-        // The turn by 45 degrees also supplies the factor sqrt(2) of the radius.
-        let (x, y) = (radius * (cos - sin), radius * (cos + sin));
-        [f64x8::from_bits(x.to_bits() ^ (bits << 63)), f64x8::from_bits(y.to_bits() ^ (bits >> 1 << 63))]
+    fn normals<S: Simd>(self, simd: S, first: u64, pairs: &mut [Pair]) {
+        for ([line, _], position) in pairs.iter_mut().zip(positions(first, 16)) {
+            self.open_uniform(simd, position).store_array(line);
+        }
+        for pair in pairs.iter_mut() {
+            let [k, s] = begin_log::<f64, S>(f64x8::load_array_ref(simd, &pair[0]));
+            *pair = [k.to_array(), s.to_array()];
+        }
+        for ([k, s], position) in pairs.iter_mut().zip(positions(first + 8, 16)) {
+            end_log::<f64, S>([f64x8::load_array_ref(simd, k), f64x8::load_array_ref(simd, s)])
+                .abs()
+                .store_array(k);
+            f64x8::from_bits(self.eight(simd, position)).store_array(s);
+        }
+        for [x, y] in pairs {
+            let (radius, bits) =
+                (f64x8::load_array_ref(simd, x).sqrt(), f64x8::load_array_ref(simd, y).to_bits());
+            let (sin, cos) = sin_cos_near_zero::<f64, S>((one_to_two(bits) - 1.5) * FRAC_PI_2);
+            // The turn by 45 degrees also supplies the factor sqrt(2) of the radius.
+            f64x8::from_bits((radius * (cos - sin)).to_bits() ^ (bits << 63)).store_array(x);
+            f64x8::from_bits((radius * (cos + sin)).to_bits() ^ (bits >> 1 << 63)).store_array(y);
+        }
     }
 }
 
-/// Fills `out` from `draw`, which gives `N` vectors for each position that is a multiple of `8 N`.
+/// The draws of 16 positions, from a multiple of 16 on.
+type Pair = [[f64; 8]; 2];
+
 #[inline(always)]
-fn fill<S: Simd, const N: usize>(first: u64, mut out: &mut [f64], draw: impl Fn(u64) -> [f64x8<S>; N]) {
-    let mut skip = first as usize % (8 * N);
-    let mut position = first - skip as u64;
-    let mut spare = [0.0; 16];
+fn positions(first: u64, stride: u64) -> impl Iterator<Item = u64> {
+    (0..).map(move |k| first.wrapping_add(k * stride))
+}
+
+/// Fills `out` from position `first` on. `draw` fills whole pairs, few enough to stay in the first cache.
+fn fill(mut first: u64, mut out: &mut [f64], draw: impl Fn(u64, &mut [Pair])) {
+    const PAIRS: usize = 64;
     while !out.is_empty() {
-        let count = out.len().min(8 * N - skip);
+        let (skip, whole) = (first as usize % 16, (out.len() / 16).min(PAIRS));
+        let count = if skip == 0 && whole > 0 { 16 * whole } else { out.len().min(16 - skip) };
         let (head, tail) = out.split_at_mut(count);
-        let whole = count == 8 * N;
-        let target = if whole { &mut *head } else { &mut spare[..] };
-        for (k, vector) in draw(position).into_iter().enumerate() {
-            vector.store_slice(&mut target[8 * k..][..8]);
+        if count < 16 {
+            let mut spare = [Pair::default()];
+            draw(first - skip as u64, &mut spare);
+            head.copy_from_slice(&spare[0].as_flattened()[skip..][..count]);
+        } else {
+            draw(first, bytemuck::cast_slice_mut(head));
         }
-        if !whole {
-            head.copy_from_slice(&spare[skip..][..count]);
-        }
-        (out, skip, position) = (tail, 0, position + 8 * N as u64);
+        (out, first) = (tail, first.wrapping_add(count as u64));
     }
 }
 

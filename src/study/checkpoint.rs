@@ -14,7 +14,7 @@ use crate::output::sealed::{Format, put, take};
 use crate::output::{AtPath, Durability, Mark, link, recording_name};
 
 /// Its version covers the engine's state too. `tests/fixtures` keeps a checkpoint of each.
-pub const CHECKPOINT: Format = Format { tag: "hebb checkpoint", version: 1 };
+pub const CHECKPOINT: Format = Format { tag: "hebb checkpoint", version: 2 };
 
 /// What precedes the engine's state.
 #[derive(Serialize, Deserialize)]

@@ -65,13 +65,35 @@ impl Affine {
         step: u64,
         bounds: [f64; 2],
     ) -> Change<'a> {
-        let [a, b, c, d] = self
-            .evaluator
-            .as_ref()
+        let factors = (self.evaluator.as_ref())
             .map_or(self.fixed, |evaluator| [0, 1, 2, 3].map(|factor| evaluator.output(factor)[k]));
+        self.by_step(factors, traces, bounds)(step)
+    }
+
+    /// Gives the change in any step, where the factors are fixed.
+    #[inline(always)]
+    pub fn fixed<'a>(
+        &self,
+        traces: &'a [Option<SpikeMemory>],
+        bounds: [f64; 2],
+    ) -> impl Fn(u64) -> Change<'a> + use<'a> {
+        self.by_step(self.fixed, traces, bounds)
+    }
+
+    #[inline(always)]
+    fn by_step<'a>(
+        &self,
+        [a, b, c, d]: [f64; 4],
+        traces: &'a [Option<SpikeMemory>],
+        bounds: [f64; 2],
+    ) -> impl Fn(u64) -> Change<'a> + use<'a> {
         let trace = self.trace.and_then(|trace| traces[trace].as_ref());
-        let (traces, factor) = trace.map_or((&[][..], 0.0), |trace| (&trace.stored[..], trace.factor(step)));
-        Change { factors: [a * factor, b * factor, c, d], traces, bounds }
+        let (traces, scales) =
+            (trace.map_or(&[][..], |trace| &trace.stored[..]), trace.map(SpikeMemory::scales));
+        move |step| {
+            let factor = scales.map_or(0.0, |scales| scales.at(step, true));
+            Change { factors: [a * factor, b * factor, c, d], traces, bounds }
+        }
     }
 }
 
@@ -110,17 +132,18 @@ impl Change<'_> {
         if slots.is_some() || table.fanout < f64::LANES || self.traces.is_empty() {
             return self.apply(weights, slots, table.outgoing(axon));
         }
-        let ([a, b, c, d], [low, high]) = (self.factors, self.bounds);
+        let Self { factors: [a, b, c, d], bounds: [low, high], traces } = *self;
         table.change_row(
             simd,
             axon,
             weights,
+            None,
             #[inline(always)]
-            |old, targets| {
+            move |old, targets| {
                 let traces = f64x8::from_fn(
                     simd,
                     #[inline(always)]
-                    |lane| self.traces[usize::from(targets[lane])],
+                    |lane| traces[usize::from(targets[lane])],
                 );
                 math::clip(
                     old + old.mul_add(a, b).mul_add(traces, old.mul_add(c, d)),

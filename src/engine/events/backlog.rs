@@ -18,15 +18,41 @@ pub struct Backlog {
     pub trace: usize,
     factors: [f64; 2],
     bounds: [f64; 2],
-    /// For each target, the marks of its latest spikes, newest first, or 0.
-    marks: Vec<Line>,
-    /// Each spike's size, mark included. Empty where it is just the mark.
-    sizes: Vec<Line>,
+    /// The marks of the latest spikes.
+    marks: Recent,
+    /// Each spike's size, mark included. Of no targets where it is just the mark.
+    sizes: Recent,
     /// For each target, the mark and size of every spike, for the rare axon that has missed more than a line of them.
     all: Vec<Vec<[f64; 2]>>,
     /// For each axon, the mark of the first step that it has missed.
     missed: Vec<f64>,
     is_empty: bool,
+}
+
+/// A number for each of every target's eight latest spikes, newest first.
+/// The older four, which are seldom read, lie apart.
+struct Recent([Vec<Four>; 2]);
+
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+struct Four([f64; 4]);
+
+impl Recent {
+    const SPIKES: usize = 8;
+    /// A spike that never was is older than any axon's last visit.
+    const NONE: Four = Four([f64::INFINITY; 4]);
+
+    fn new(targets: usize) -> Self {
+        Self([(); 2].map(|()| vec![Self::NONE; targets]))
+    }
+
+    #[inline(always)]
+    fn push(&mut self, target: usize, value: f64) {
+        if let [Some(Four(newer)), Some(Four(older))] = self.0.each_mut().map(|half| half.get_mut(target)) {
+            *older = [newer[3], older[0], older[1], older[2]];
+            *newer = [value, newer[0], newer[1], newer[2]];
+        }
+    }
 }
 
 impl Backlog {
@@ -55,12 +81,12 @@ impl Backlog {
         }
         let targets = table.indegrees.len();
         let (factors, sizes) = match (a.as_number()?, b.as_number()) {
-            (a, Some(b)) => ([a, b], Vec::new()),
-            (0.0, None) => ([0.0, 1.0], f64::zeros(targets)),
+            (a, Some(b)) => ([a, b], Recent::new(0)),
+            (0.0, None) => ([0.0, 1.0], Recent::new(targets)),
             _ => return None,
         };
-        let (all, missed) = (vec![Vec::new(); targets], vec![f64::INFINITY; table.axons()]);
-        Some(Self { trace, factors, bounds, marks: f64::zeros(targets), sizes, all, missed, is_empty: true })
+        let (all, missed) = (vec![Vec::new(); targets], vec![f64::MAX; table.axons()]);
+        Some(Self { trace, factors, bounds, marks: Recent::new(targets), sizes, all, missed, is_empty: true })
     }
 
     #[inline(always)]
@@ -72,13 +98,9 @@ impl Backlog {
     #[inline(always)]
     pub fn push(&mut self, target: u32, step: u64, change: &Change, traces: &[Option<SpikeMemory>]) {
         let (target, mark) = (target as usize, self.memory(traces).factor(step));
-        let size = if self.sizes.is_empty() { mark } else { change.factors[1] };
-        for (lines, value) in [(&mut self.marks, mark), (&mut self.sizes, size)] {
-            if let Some(line) = lines.get_mut(target..=target).map(f64::flat_mut) {
-                line.copy_within(..f64::LANES - 1, 1);
-                line[0] = value;
-            }
-        }
+        let size = if self.sizes.0[0].is_empty() { mark } else { change.factors[1] };
+        self.marks.push(target, mark);
+        self.sizes.push(target, size);
         self.all[target].push([mark, size]);
         self.is_empty = false;
     }
@@ -86,8 +108,8 @@ impl Backlog {
     /// Starts to load what [`arrive`](Self::arrive) reads of an axon.
     #[inline(always)]
     pub fn prefetch(&self, axon: u32, traces: &[Option<SpikeMemory>]) {
-        prefetch(&self.missed[axon as usize..], 1);
-        prefetch(&self.memory(traces).stored[axon as usize..], 1);
+        prefetch_at(self.missed.as_ptr(), axon as usize);
+        prefetch_at(self.memory(traces).stored.as_ptr(), axon as usize);
     }
 
     /// Brings an axon's weights up to the start of `step`, in which a spike arrives on it.
@@ -95,7 +117,7 @@ impl Backlog {
     pub fn arrive<T: Real, S: Simd>(
         &mut self,
         simd: S,
-        axon: u32,
+        (axon, later): (u32, Option<u32>),
         step: u64,
         table: &Table,
         weights: &mut [T],
@@ -103,7 +125,7 @@ impl Backlog {
     ) {
         let memory = self.memory(traces);
         if !self.is_empty {
-            self.apply(simd, axon, table, weights, memory);
+            self.apply(simd, (axon, later), table, weights, memory);
         }
         self.missed[axon as usize] = memory.factor(step);
     }
@@ -113,87 +135,107 @@ impl Backlog {
         if !self.is_empty {
             dispatch!(simd => {
                 for axon in 0..table.axons() as u32 {
-                    self.apply(simd, axon, table, weights, self.memory(traces));
+                    self.apply(simd, (axon, None), table, weights, self.memory(traces));
                 }
             });
-            bytemuck::fill_zeroes(&mut self.marks);
+            self.marks.0.iter_mut().for_each(|half| half.fill(Recent::NONE));
             self.all.iter_mut().for_each(Vec::clear);
             self.is_empty = true;
         }
-        self.missed.fill(f64::INFINITY);
+        self.missed.fill(f64::MAX);
     }
 
     #[inline(always)]
     fn apply<T: Real, S: Simd>(
         &self,
         simd: S,
-        axon: u32,
+        (axon, later): (u32, Option<u32>),
         table: &Table,
         weights: &mut [T],
         memory: &SpikeMemory,
     ) {
         let (missed, trace) = (self.missed[axon as usize], memory.stored[axon as usize]);
-        let ([a, b], [low, high]) = (self.factors.map(|factor| factor * trace), self.bounds);
-        let (low, high) = (f64::splat(simd, low), f64::splat(simd, high));
-        macro_rules! is_missed {
-            ($marks:expr) => {
-                $marks.simd_le(missed) & $marks.simd_gt(0.0)
-            };
-        }
-        // Each spike is rounded to the weights' precision, as it would be if the backlog were cleared after it.
-        macro_rules! after {
-            ($weights:expr, $size:expr) => {{
-                let moved = math::clip($weights.mul_add(a, b).mul_add($size, $weights), low, high);
-                f64x8::from_fn(simd, |lane| T::of(moved[lane]).widen())
-            }};
-        }
-        macro_rules! spikes {
-            ($weights:ident, $marks:expr, $targets:expr, $half:literal, $ages:expr) => {
-                let sizes =
-                    if self.sizes.is_empty() { $marks } else { by_age(simd, &self.sizes, $targets, $half) };
-                for age in $ages {
-                    $weights = is_missed!($marks[age]).select(after!($weights, sizes[age]), $weights);
-                }
-            };
-        }
+        let visit = Visit {
+            missed,
+            factors: [f64::splat(simd, self.factors[0] * trace), f64::splat(simd, self.factors[1] * trace)],
+            bounds: [f64::splat(simd, self.bounds[0]), f64::splat(simd, self.bounds[1])],
+        };
+        let (marks, sizes) = (&self.marks.0[0][..], &self.sizes.0[0][..]);
         table.change_row(
             simd,
             axon,
             weights,
+            later,
             #[inline(always)]
-            |mut weights, targets| {
-                let newer = by_age(simd, &self.marks, targets, 0);
-                if is_missed!(newer[3]).any_true() {
-                    let older = by_age(simd, &self.marks, targets, 1);
-                    let mut lanes = is_missed!(older[3]).to_bitmask();
-                    while lanes != 0 {
-                        let all = &self.all[usize::from(targets[lanes.trailing_zeros() as usize])];
-                        let oldest = &all[..all.len() - f64::LANES];
-                        let lane =
-                            <f64x8<S> as SimdBase<S>>::Mask::from_bitmask(simd, lanes & lanes.wrapping_neg());
-                        for &[_, size] in &oldest[oldest.partition_point(|[mark, _]| *mark > missed)..] {
-                            weights = lane.select(after!(weights, size), weights);
-                        }
-                        lanes &= lanes - 1;
-                    }
-                    spikes!(weights, older, targets, 1, [3, 2, 1, 0]);
-                    spikes!(weights, newer, targets, 0, [3]);
+            move |mut weights, targets| {
+                let marks = by_age(simd, marks, targets);
+                let sizes = if sizes.is_empty() { marks } else { by_age(simd, sizes, targets) };
+                if marks[3].simd_le(missed).any_true() {
+                    weights = self.apply_older::<T, S>(visit, weights, targets);
+                    weights = visit.spike::<T>(weights, marks[3], sizes[3]);
                 }
-                spikes!(weights, newer, targets, 0, [2, 1, 0]);
+                unrolled!(k < 3 => weights = visit.spike::<T>(weights, marks[2 - k], sizes[2 - k]));
                 weights
             },
         );
     }
+
+    /// The spikes before each target's four latest.
+    #[inline(always)]
+    fn apply_older<T: Real, S: Simd>(
+        &self,
+        visit: Visit<S>,
+        mut weights: f64x8<S>,
+        targets: &[u16; 8],
+    ) -> f64x8<S> {
+        let simd = weights.token();
+        let marks = by_age(simd, &self.marks.0[1], targets);
+        let sizes = if self.sizes.0[1].is_empty() { marks } else { by_age(simd, &self.sizes.0[1], targets) };
+        let mut lanes = marks[3].simd_le(visit.missed).to_bitmask();
+        while lanes != 0 {
+            let all = &self.all[usize::from(targets[lanes.trailing_zeros() as usize])];
+            let oldest = &all[..all.len() - Recent::SPIKES];
+            let lane = <f64x8<S> as SimdBase<S>>::Mask::from_bitmask(simd, lanes & lanes.wrapping_neg());
+            for &[mark, size] in &oldest[oldest.partition_point(|[mark, _]| *mark > visit.missed)..] {
+                weights = lane.select(
+                    visit.spike::<T>(weights, f64::splat(simd, mark), f64::splat(simd, size)),
+                    weights,
+                );
+            }
+            lanes &= lanes - 1;
+        }
+        unrolled!(k < 4 => weights = visit.spike::<T>(weights, marks[3 - k], sizes[3 - k]));
+        weights
+    }
 }
 
-/// Half of the line of each of `targets`, as a vector for each of its four places.
+/// What an axon brings to the spikes that it has missed.
+#[derive(Clone, Copy)]
+struct Visit<S: Simd> {
+    missed: f64,
+    /// `a` and `b`, times its trace.
+    factors: [f64x8<S>; 2],
+    bounds: [f64x8<S>; 2],
+}
+
+impl<S: Simd> Visit<S> {
+    /// The weights after a spike of each lane's target, where that was missed.
+    /// Each spike is rounded to their precision, as it would be if the backlog were cleared after it.
+    #[inline(always)]
+    fn spike<T: Real>(self, weights: f64x8<S>, marks: f64x8<S>, sizes: f64x8<S>) -> f64x8<S> {
+        let ([a, b], [low, high]) = (self.factors, self.bounds);
+        let moved = math::clip(weights.mul_add(a, b).mul_add(sizes, weights), low, high);
+        let rounded = f64x8::from_fn(weights.token(), |lane| T::of(moved[lane]).widen());
+        marks.simd_le(self.missed).select(rounded, weights)
+    }
+}
+
+/// The numbers of `targets`, as a vector for each of their four places.
 #[inline(always)]
-fn by_age<S: Simd>(simd: S, lines: &[Line], targets: &[u16; 8], half: usize) -> [f64x8<S>; 4] {
+fn by_age<S: Simd>(simd: S, numbers: &[Four], targets: &[u16; 8]) -> [f64x8<S>; 4] {
     macro_rules! pair {
         ($first:literal) => {{
-            let of = |lane: usize| {
-                &f64::flat(std::slice::from_ref(&lines[usize::from(targets[lane])]))[4 * half..][..4]
-            };
+            let of = |lane: usize| &numbers[usize::from(targets[lane])].0;
             f64x4::from_slice(simd, of($first)).combine(f64x4::from_slice(simd, of($first + 1)))
         }};
     }

@@ -3,13 +3,18 @@
 mod affine;
 mod arrive;
 mod backlog;
+mod fan;
+mod lookahead;
 mod respond;
+mod survey;
 mod table;
 mod traces;
 
 use std::io;
 
+use arrive::Route;
 use backlog::Backlog;
+
 use respond::Responder;
 pub use respond::Surroundings;
 pub use table::{MOST_TARGETS, Table};
@@ -18,7 +23,7 @@ use traces::{Resources, SpikeMemory};
 use super::archive::Archive;
 use super::matrix::Matrix;
 use super::plan::{EventPlan, LinkPlan, Slot};
-use super::survey::{RowSpread, RowSums};
+
 use super::wiring::Wiring;
 use crate::equation::{Frame, Place};
 use crate::model::Side;
@@ -28,7 +33,7 @@ use crate::simd::*;
 pub enum Store<T> {
     /// All are equal, for good.
     Same(T),
-    /// In the table's order, with a line to spare as its targets have.
+    /// In the table's order, with a line to spare.
     Own(Vec<T>),
     /// In a matrix, at these slots.
     Slots(Vec<u32>),
@@ -44,7 +49,7 @@ pub struct Synapses<T: Real> {
     on_pre: Responder,
     on_post: Responder,
     backlog: Option<Backlog>,
-    is_slight: bool,
+    route: Route<T>,
     /// No trace starts a period in a step that has any of these bits.
     tick: u64,
 }
@@ -92,7 +97,7 @@ impl<T: Real> Synapses<T> {
             traces: traces.collect(),
             tick: 0,
             backlog: None,
-            is_slight: false,
+            route: Route::ByRow,
             resources,
             receptor: None,
             on_pre: Responder::None,
@@ -109,23 +114,26 @@ impl<T: Real> Synapses<T> {
         self.receptor = events.receptor.map(|slot| frame.place(slot));
         self.on_pre = Responder::new(&events.on_pre);
         self.on_post = Responder::new(&events.on_post);
-        self.is_slight = self.has_slight_rows();
+
         let can_wait = matches!(self.store, Store::Own(_)) && self.table.is_worth_a_backlog();
         self.backlog =
             can_wait.then(|| Backlog::new(&events.on_post, &self.traces, &self.table, bounds)).flatten();
+        self.route = self.choose_route();
         if self.backlog.is_none() && !matches!(self.on_post, Responder::None) {
             self.table.index_targets();
         }
     }
 
-    /// Stages 3 and 4 of a step, in which the rows `fired` fire.
+    /// Stages 3 and 4 of a step, in which the rows `fired` fire, unless it could [`coast`](Self::coast).
     #[inline(always)]
     pub fn step(&mut self, fired: &[u32], around: &mut Surroundings<T>) {
         if around.step & self.tick == 0 {
             self.rescale(around.step);
         }
         let (count, onward) = around.source.arrivals.onward(around.step);
-        if count > 0 {
+        if matches!(self.route, Route::Ahead(_)) {
+            self.arrive_ahead(!fired.is_empty(), around);
+        } else if count > 0 {
             self.arrive(count, onward, around);
         }
         if !fired.is_empty() {
@@ -133,6 +141,7 @@ impl<T: Real> Synapses<T> {
         }
     }
 
+    #[inline(never)]
     fn rescale(&mut self, step: u64) {
         let is_due =
             |trace: usize| self.traces[trace].as_ref().is_some_and(|trace| trace.starts_period(step));
@@ -168,41 +177,6 @@ impl<T: Real> Synapses<T> {
             Store::Own(weights) => weights[at].widen(),
             Store::Slots(_) => unreachable!("the matrix has the weights"),
         }
-    }
-
-    pub fn sum_rows(&self, rows: &mut [RowSums]) {
-        if let Store::Own(weights) = &self.store {
-            for (&target, weight) in self.table.targets.iter().zip(&weights[..self.table.len()]) {
-                let (row, weight) = (&mut rows[usize::from(target)], weight.widen());
-                row.sum += weight;
-                row.min = if weight < row.min { weight } else { row.min };
-                row.max = if weight > row.max { weight } else { row.max };
-            }
-        }
-        for (row, &count) in rows.iter_mut().zip(&self.table.indegrees).filter(|(_, count)| **count > 0) {
-            row.count = count.into();
-            if let Store::Same(weight) = self.store {
-                (row.sum, row.min, row.max) = (weight.widen() * row.count, weight.widen(), weight.widen());
-            }
-        }
-    }
-
-    /// Puts what it finds into the first of `rows`, which all have one setting.
-    pub fn spread_rows(&self, rows: &mut [RowSpread]) {
-        let (weights, copies) = match &self.store {
-            Store::Same(weight) => (std::slice::from_ref(weight), self.table.len() as f64),
-            Store::Own(weights) => (&weights[..self.table.len()], 1.0),
-            Store::Slots(_) => unreachable!("the matrix has the weights"),
-        };
-        dispatch!(simd => {
-            let mut spread = RowSpread::new(simd, |_| rows[0]);
-            let (lines, rest) = weights.as_chunks::<8>();
-            for line in lines {
-                spread.add(f64x8::from_fn(simd, |lane| line[lane].widen()), u16::MAX);
-            }
-            spread.add(f64x8::from_fn(simd, |lane| rest.get(lane).map_or(0.0, |weight| weight.widen())), (1 << rest.len()) - 1);
-            (rows[0].squares, rows[0].saturated) = (copies * spread.squares.reduce_sum(), copies * spread.saturated.reduce_sum());
-        });
     }
 
     /// Forgets all spikes.

@@ -4,7 +4,7 @@ use super::affine::{Affine, clip};
 use super::traces::SpikeMemory;
 use super::{Store, Synapses};
 use crate::engine::feed::Feed;
-use crate::engine::matrix::Matrix;
+use crate::engine::matrix::{Eligibility, Matrix};
 use crate::engine::plan::{LinkPlan, Response, Slot};
 use crate::equation::{CHUNK, Evaluator, Frame};
 use crate::model::{Projection, Side, Var};
@@ -14,12 +14,16 @@ use crate::simd::*;
 pub struct Surroundings<'a, T: Real> {
     pub step: u64,
     pub dt: f64,
+    /// What a weight of 1 adds to a receptor as that is stored.
+    pub gain: f64,
     pub plan: &'a LinkPlan,
     pub link: usize,
     /// The neuron that is row 0.
     pub first: usize,
     pub frame: &'a mut Frame<Slot>,
     pub matrix: Option<&'a mut Matrix<T>>,
+    /// Where the matrix's weights lag behind theirs.
+    pub eligibility: Option<&'a Eligibility>,
     pub source: &'a Feed<T>,
 }
 
@@ -32,13 +36,17 @@ pub enum Responder {
 pub struct General {
     evaluator: Evaluator<Var>,
     changed: Vec<Var>,
-    /// The synapses that wait for the evaluator: where each weight is, and its two sides.
-    slots: Vec<u32>,
-    axons: Vec<u32>,
-    rows: Vec<u32>,
+    /// The synapses that wait for the evaluator: where each weight is, its axon and its row.
+    waiting: [[u32; CHUNK]; 3],
+    count: usize,
 }
 
 impl Responder {
+    #[inline(always)]
+    pub fn affine(&self) -> Option<&Affine> {
+        if let Self::Affine(affine) = self { Some(affine) } else { None }
+    }
+
     pub fn new(response: &Response) -> Self {
         match response {
             Response::None => Self::None,
@@ -46,13 +54,7 @@ impl Responder {
             Response::General(changes) => {
                 let (changed, increments): (Vec<_>, Vec<_>) = changes.iter().cloned().unzip();
                 let evaluator = Evaluator::new(&increments);
-                Self::General(Box::new(General {
-                    evaluator,
-                    changed,
-                    slots: Vec::new(),
-                    axons: Vec::new(),
-                    rows: Vec::new(),
-                }))
+                Self::General(Box::new(General { evaluator, changed, waiting: [[0; CHUNK]; 3], count: 0 }))
             }
         }
     }
@@ -60,6 +62,7 @@ impl Responder {
 
 impl<T: Real> Synapses<T> {
     /// Stage 4, after which the spikes join the targets' traces.
+    #[inline(never)]
     pub(super) fn fire(&mut self, fired: &[u32], around: &mut Surroundings<T>) {
         let Self { table, store, traces, on_post, backlog, .. } = self;
         match on_post {
@@ -82,9 +85,8 @@ impl<T: Real> Synapses<T> {
             }
             Responder::General(general) => {
                 for &row in fired {
-                    table.incoming(row).for_each(|(at, axon)| {
-                        general.push(store, traces, around, Side::Post, [at, axon, row as usize])
-                    });
+                    let synapses = table.incoming(row).map(|(at, axon)| [at, axon, row as usize]);
+                    general.take(store, traces, around, Side::Post, synapses);
                 }
                 general.flush(store, traces, around, Side::Post);
             }
@@ -98,7 +100,7 @@ impl<T: Real> Synapses<T> {
 pub fn remember(traces: &mut [Option<SpikeMemory>], side: Side, step: u64, neurons: &[u32]) {
     for trace in traces.iter_mut().flatten() {
         if trace.side == side {
-            trace.add(step, neurons);
+            trace.add(neurons.iter().map(|&neuron| (step, neuron)));
         }
     }
 }
@@ -117,29 +119,43 @@ pub(super) fn weights_of<'a, T: Real>(
 }
 
 impl General {
+    /// Responds at `synapses`, each a position, axon and row, or keeps them for the next [`flush`](Self::flush).
     #[inline(always)]
-    pub(super) fn push<T: Real>(
+    pub(super) fn take<T: Real>(
         &mut self,
         store: &mut Store<T>,
         traces: &[Option<SpikeMemory>],
         around: &mut Surroundings<T>,
         side: Side,
-        [at, axon, row]: [usize; 3],
+        mut synapses: impl Iterator<Item = [usize; 3]>,
     ) {
-        let mut slot = at as u32;
-        if let (Store::Slots(slots), Some(matrix)) = (&*store, around.matrix.as_deref()) {
-            slot = slots[at];
-            let is_reached = side == Side::Post
-                || around.source.reach(around.plan, matrix, axon as u32, around.step)(slot);
-            if !(is_reached && matrix.is_alive(slot as usize)) {
-                return;
+        loop {
+            let ([slots, axons, rows], before) = (&mut self.waiting, self.count);
+            let mut count = before;
+            for (k, [at, axon, row]) in (before..CHUNK).zip(&mut synapses) {
+                (slots[k], axons[k], rows[k], count) = (at as u32, axon as u32, row as u32, k + 1);
             }
-        }
-        self.slots.push(slot);
-        self.axons.push(axon as u32);
-        self.rows.push(row as u32);
-        if self.slots.len() == CHUNK {
-            self.flush(store, traces, around, side);
+            let is_all = count < CHUNK;
+            if let (Store::Slots(places), Some(matrix)) = (&*store, around.matrix.as_deref()) {
+                let (is_open, added) = (
+                    side == Side::Post || around.plan.events.iter().all(|events| events.birth.is_none()),
+                    before..count,
+                );
+                count = before;
+                for k in added {
+                    let slot = places[slots[k] as usize];
+                    let is_reached =
+                        is_open || around.source.reach(around.plan, matrix, axons[k], around.step)(slot);
+                    (slots[count], axons[count], rows[count]) = (slot, axons[k], rows[k]);
+                    count += usize::from(is_reached && matrix.is_alive(slot as usize));
+                }
+            }
+            self.count = count;
+            if is_all {
+                return;
+            } else if count == CHUNK {
+                self.flush(store, traces, around, side);
+            }
         }
     }
 
@@ -150,13 +166,14 @@ impl General {
         around: &mut Surroundings<T>,
         side: Side,
     ) {
-        let Self { evaluator, changed, slots, axons, rows } = self;
+        let (count, Self { evaluator, changed, waiting, .. }) = (std::mem::take(&mut self.count), self);
+        let [slots, axons, rows] = waiting.each_ref().map(|list| &list[..count]);
         if slots.is_empty() {
             return;
         }
         evaluator.run(slots.len(), |var, out| match (var, own_values(var, store, &mut around.matrix)) {
             (_, Some(values)) => {
-                out.iter_mut().zip(&*slots).for_each(|(value, &slot)| *value = values[slot as usize].widen())
+                out.iter_mut().zip(slots).for_each(|(value, &slot)| *value = values[slot as usize].widen())
             }
             (Var::Uniform(k) | Var::Normal(k), _) => {
                 // A step's events come in one order, so its first synapse can name the chunk.
@@ -170,6 +187,10 @@ impl General {
             _ => around.read(var, traces, [axons, rows], out),
         });
         for (k, &var) in changed.iter().enumerate() {
+            if let (Some(eligibility), Some(matrix)) = (around.eligibility, &mut around.matrix) {
+                eligibility.raise(matrix, around.frame, [slots, rows], evaluator.output(k));
+                continue;
+            }
             let bounds =
                 if var == Var::Weight { around.plan.projection.bounds } else { Projection::UNBOUNDED };
             let values =
@@ -178,7 +199,6 @@ impl General {
                 values[slot as usize] = T::of(clip(values[slot as usize].widen() + change, bounds));
             }
         }
-        [slots, axons, rows].into_iter().for_each(Vec::clear);
     }
 }
 
@@ -225,12 +245,13 @@ impl<T: Real> Surroundings<'_, T> {
             }
             (Var::J, _) => gather(axons, &|axon| self.source.source_of(axon) as f64),
             _ => {
-                let slot = if let Var::Neuron(_, variable) = var {
-                    Slot::Variable(variable)
-                } else {
-                    Slot::Rule(self.link, var)
+                let place = match var {
+                    Var::Neuron(_, k) => {
+                        self.frame.find(Slot::Integrated(k)).or(self.frame.find(Slot::Variable(k)))
+                    }
+                    _ => self.frame.find(Slot::Rule(self.link, var)),
                 };
-                let values = &self.frame[self.frame.find(slot).expect("the target's frame holds the rest")];
+                let values = &self.frame[place.expect("the target's frame holds the rest")];
                 out.iter_mut().zip(rows).for_each(|(out, &row)| *out = values[row as usize]);
             }
         }

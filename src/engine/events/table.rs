@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::fan::Fan;
 use crate::engine::wiring::Wiring;
 use crate::simd::*;
 
@@ -11,7 +12,7 @@ pub const MOST_TARGETS: usize = 1 << 16;
 /// A synapse's position is its place in the order by axon and then target.
 pub struct Table {
     starts: Vec<u32>,
-    /// With a line to spare, so that the end of any row can be read as a vector.
+    /// With some to spare, so that the end of any row can be read in whole vectors.
     pub targets: Vec<u16>,
     pub indegrees: Vec<u32>,
     /// The mean number of an axon's synapses.
@@ -30,13 +31,15 @@ struct Inbound {
 impl Table {
     /// About the synapses that stay in the second cache, beside all else.
     const CACHED: usize = 20_000;
+    /// The CPU follows a longer row by itself.
+    pub const MOST_FETCHED: usize = 160;
 
     /// Also gives the position of each synapse of `wiring`.
     pub fn new(wiring: &Wiring, width: usize) -> (Self, Vec<u32>) {
         let mut starts = vec![0u32; width + 1];
         wiring.columns.iter().for_each(|&axon| starts[axon as usize + 1] += 1);
         (0..width).for_each(|axon| starts[axon + 1] += starts[axon]);
-        let (mut next, mut targets) = (starts.clone(), vec![0; wiring.columns.len() + f64::LANES]);
+        let (mut next, mut targets) = (starts.clone(), vec![0; wiring.columns.len() + Fan::STRETCH]);
         let mut order = Vec::with_capacity(targets.len());
         for row in 0..wiring.rows() {
             for &axon in &wiring.columns[wiring.row(row)] {
@@ -70,7 +73,7 @@ impl Table {
 
     /// The number of synapses.
     pub fn len(&self) -> usize {
-        self.targets.len() - f64::LANES
+        self.targets.len() - Fan::STRETCH
     }
 
     /// Whether its synapses outgrow the near caches, and its rows fill vectors.
@@ -78,46 +81,58 @@ impl Table {
         self.len() >= Self::CACHED && self.fanout >= f64::LANES
     }
 
-    /// Starts to load what a spike on `axon` will read. `weights` are in the table's order, or empty.
+    /// Starts to load up to the `most` first synapses of `axon`. `weights` are in the table's order, or empty.
     #[inline(always)]
-    pub fn prefetch<W>(&self, axon: u32, weights: &[W]) {
+    pub fn prefetch<W>(&self, axon: u32, weights: &[W], most: usize) {
         if self.len() >= Self::CACHED {
-            // The same length for every row spares a misprediction. The CPU follows a longer row by itself.
+            // The same length for every row spares a misprediction.
             let (start, length) =
-                (self.starts[axon as usize] as usize, (self.fanout + self.fanout / 4).min(160));
-            prefetch(&self.targets[start..], length);
-            weights
-                .get(start..)
-                .filter(|weights| !weights.is_empty())
-                .iter()
-                .for_each(|weights| prefetch(weights, length));
+                (self.starts[axon as usize] as usize, (self.fanout + self.fanout / 4).min(most));
+            prefetch(&self.targets, start..start + length);
+            if !weights.is_empty() {
+                prefetch(weights, start..start + length);
+            }
         }
     }
 
     /// Replaces the `weights` of an axon, eight at a time, by `change` of them and their targets.
     /// The lanes beyond the row's end are another row's, and are left as they were.
+    /// Meanwhile it fetches as much of a `later` axon's.
     #[inline(always)]
     pub fn change_row<T: Real, S: Simd>(
         &self,
         simd: S,
         axon: u32,
         weights: &mut [T],
+        later: Option<u32>,
         mut change: impl FnMut(f64x8<S>, &[u16; 8]) -> f64x8<S>,
     ) {
         let row = self.row(axon);
         let padded = row.start..row.start + row.len().next_multiple_of(f64::LANES);
+        let (ahead, all_weights, all_targets) =
+            (later.map(|axon| self.row(axon).start), weights.as_ptr(), self.targets.as_ptr());
         let lines = weights[padded.clone()]
             .as_chunks_mut::<8>()
             .0
             .iter_mut()
             .zip(self.targets[padded].as_chunks::<8>().0);
         for (k, (weights, targets)) in lines.enumerate() {
+            if let Some(ahead) = ahead {
+                prefetch_at(all_weights, ahead + 8 * k + 8);
+                prefetch_at(all_targets, ahead + 8 * k + 8);
+            }
             let own =
                 <f64x8<S> as SimdBase<S>>::Mask::from_bitmask(simd, (1 << (row.len() - 8 * k).min(8)) - 1);
             let old = f64x8::from_fn(simd, |lane| weights[lane].widen());
             let new = own.select(change(old, targets), old);
             *weights = std::array::from_fn(|lane| T::of(new[lane]));
         }
+    }
+
+    /// Where each axon's synapses start, and their targets.
+    #[inline(always)]
+    pub fn rows(&self) -> (&[u32], &[u16]) {
+        (&self.starts, &self.targets)
     }
 
     pub fn axons(&self) -> usize {
@@ -141,8 +156,9 @@ impl Table {
     pub fn incoming(&self, target: u32) -> impl Iterator<Item = (usize, usize)> + '_ {
         let inbound = self.inbound.as_ref().expect("a rule with on_post has its index");
         let own = inbound.starts[target as usize]..inbound.starts[target as usize + 1];
-        let synapses = inbound.axons[own.clone()].iter().zip(&inbound.places[own]);
+        let (starts, synapses) =
+            (&self.starts[..], inbound.axons[own.clone()].iter().zip(&inbound.places[own]));
         synapses
-            .map(|(&axon, &place)| (self.starts[axon as usize] as usize + usize::from(place), axon as usize))
+            .map(move |(&axon, &place)| (starts[axon as usize] as usize + usize::from(place), axon as usize))
     }
 }

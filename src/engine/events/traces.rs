@@ -1,6 +1,7 @@
 //! What synapses remember of past spikes, with no work between them.
 
 use crate::model::{ShortTerm, Side, Trace, TraceKind};
+use crate::simd::dispatch;
 
 /// One trace of every neuron of a side.
 ///
@@ -61,9 +62,12 @@ impl SpikeMemory {
 
     #[inline(always)]
     fn scale(&self, step: u64, inverse: bool) -> f64 {
-        let [low, high] = ((step & (self.period - 1)) as u16).to_le_bytes();
-        self.scales[0][usize::from(low)][usize::from(inverse)]
-            * self.scales[1][usize::from(high)][usize::from(inverse)]
+        self.scales().at(step, inverse)
+    }
+
+    #[inline(always)]
+    pub fn scales(&self) -> Scales<'_> {
+        Scales { factors: &self.scales, period: self.period }
     }
 
     /// Whether [`rescale`](Self::rescale) must be called before anything else in `step`.
@@ -87,28 +91,51 @@ impl SpikeMemory {
 
     /// The traces of `neurons`. An age is negative before the first spike.
     pub fn read(&self, step: u64, neurons: &[u32], out: &mut [f64]) {
-        out.iter_mut().zip(neurons).for_each(|(value, &neuron)| *value = self.stored[neuron as usize]);
+        let stored = &self.stored[..];
+        out.iter_mut().zip(neurons).for_each(|(value, &neuron)| *value = stored[neuron as usize]);
         let scale = self.scale(step, false);
         match self.kind {
             TraceKind::Since => {
                 out.iter_mut().for_each(|value| *value = (step as f64 - *value).max(-1.0) * self.dt)
             }
             // Dividing makes a spike of this step exactly 1.
-            _ => out.iter_mut().for_each(|value| *value /= scale),
+            _ => dispatch!(_simd => divide(out, scale)),
         }
     }
 
     #[inline(always)]
-    pub fn add(&mut self, step: u64, neurons: &[u32]) {
-        let scale = self.scale(step, false);
-        for &neuron in neurons {
-            let stored = &mut self.stored[neuron as usize];
-            *stored = match self.kind {
-                TraceKind::All { .. } => *stored + scale,
-                TraceKind::Last { .. } => scale,
+    pub fn add(&mut self, spikes: impl Iterator<Item = (u64, u32)>) {
+        let (stored, scales, kind) =
+            (&mut self.stored[..], Scales { factors: &self.scales, period: self.period }, self.kind);
+        for (step, neuron) in spikes {
+            let stored = &mut stored[neuron as usize];
+            *stored = match kind {
+                TraceKind::All { .. } => *stored + scales.at(step, false),
+                TraceKind::Last { .. } => scales.at(step, false),
                 TraceKind::Since => step as f64,
             };
         }
+    }
+}
+
+#[inline(always)]
+fn divide(values: &mut [f64], by: f64) {
+    values.iter_mut().for_each(|value| *value /= by);
+}
+
+/// A trace's scale in each step.
+#[derive(Clone, Copy)]
+pub struct Scales<'a> {
+    factors: &'a [[[f64; 2]; 256]; 2],
+    period: u64,
+}
+
+impl Scales<'_> {
+    #[inline(always)]
+    pub fn at(self, step: u64, inverse: bool) -> f64 {
+        let [low, high] = ((step & (self.period - 1)) as u16).to_le_bytes();
+        self.factors[0][usize::from(low)][usize::from(inverse)]
+            * self.factors[1][usize::from(high)][usize::from(inverse)]
     }
 }
 

@@ -17,7 +17,7 @@ use super::signal::Signal;
 use crate::model::{Model, Network, Population};
 
 pub enum Input {
-    Rates(RateInput),
+    Rates(Box<RateInput>),
     Poisson(Box<PoissonInput>),
     SpikeTimes(Arc<[(u64, u32)]>),
 }
@@ -30,7 +30,7 @@ impl Input {
                 Some(Self::Poisson(Box::new(PoissonInput::new(network, population, poisson, now))))
             }
             Model::SpikeTimes(spikes) => Some(Self::SpikeTimes(spikes.clone())),
-            _ => RateInput::new(network, population).map(Self::Rates),
+            _ => RateInput::new(network, population).map(Box::new).map(Self::Rates),
         }
     }
 
@@ -38,20 +38,23 @@ impl Input {
     pub fn advance(&mut self, steps: Range<u64>, population: usize, signals: &mut [Signal]) {
         match self {
             Self::Rates(input) => {
-                input.advance(steps, signals[population].activity.as_mut().expect("rates have a history"));
+                input.advance(
+                    steps.clone(),
+                    signals[population].activity.as_mut().expect("rates have a history"),
+                );
             }
-            Self::Poisson(input) => input.advance(steps, population, signals),
+            Self::Poisson(input) => input.advance(steps.clone(), population, signals),
             Self::SpikeTimes(spikes) => {
                 let mut ahead =
                     spikes[spikes.partition_point(|spike| spike.0 < steps.start)..].iter().peekable();
-                for step in steps {
-                    while let Some(spike) = ahead.next_if(|spike| spike.0 == step) {
-                        signals[population].spikes.open().push(spike.1);
-                    }
-                    signals[population].close_step(step);
+                for step in steps.clone() {
+                    signals[population]
+                        .spikes
+                        .add_step(std::iter::from_fn(|| Some(ahead.next_if(|spike| spike.0 == step)?.1)));
                 }
             }
         }
+        signals[population].follow_spikes(steps);
     }
 
     /// The steps since the last call in which a rate had to be clipped.

@@ -6,6 +6,7 @@ use std::ops::Range;
 use crate::engine::archive::Archive;
 use crate::engine::draw::{Gaps, per_neuron};
 use crate::engine::signal::Signal;
+use crate::engine::spike_log::SpikeLog;
 use crate::model::{Network, Poisson, PoissonRate, Population};
 use crate::simd::Stream;
 
@@ -82,16 +83,16 @@ impl PoissonInput {
 
     pub fn advance(&mut self, steps: Range<u64>, population: usize, signals: &mut [Signal]) {
         if self.driver.is_none() && self.odds.common == 1.0 {
-            return self.fire(steps, &mut signals[population]);
+            return self.fire(steps, &mut signals[population].spikes);
         }
         for step in steps {
             if let Some(rates) = self.driver.and_then(|driver| signals[driver].activity.as_ref()) {
                 self.follow(rates.row(step.wrapping_sub(1)));
             }
             if self.common.uniform(step) < self.odds.common {
-                self.fire(step..step + 1, &mut signals[population]);
+                self.fire(step..step + 1, &mut signals[population].spikes);
             } else {
-                signals[population].close_step(step);
+                signals[population].spikes.close_step();
             }
         }
     }
@@ -107,22 +108,32 @@ impl PoissonInput {
     }
 
     /// Walks over the neurons of all `steps` as one row of trials.
-    fn fire(&mut self, steps: Range<u64>, signal: &mut Signal) {
+    fn fire(&mut self, steps: Range<u64>, log: &mut SpikeLog) {
         let Odds { highest, uneven, gap_scale, .. } = self.odds;
         let (trials, before) = ((steps.end - steps.start) * self.size, steps.start.wrapping_mul(self.size));
         self.counts.clear();
         self.counts.resize((steps.end - steps.start) as usize, 0);
-        let mut trial = self.wait;
+        let (mut trial, size, counts) = (self.wait, self.size, &mut self.counts[..]);
         while trial < trials {
-            let (step, neuron) = ((trial / self.size) as usize, (trial % self.size) as usize);
-            if !uneven || self.thinning.uniform(before.wrapping_add(trial)) * highest < self.chances[neuron] {
-                signal.spikes.open().push(neuron as u32);
-                self.counts[step] += 1;
+            let gaps = self.gaps.ahead();
+            let mut used = 0;
+            for &draw in gaps {
+                let (step, neuron) = ((trial / size) as usize, (trial % size) as usize);
+                if !uneven
+                    || self.thinning.uniform(before.wrapping_add(trial)) * highest < self.chances[neuron]
+                {
+                    log.push(steps.start + step as u64, neuron as u32);
+                    counts[step] += 1;
+                }
+                (trial, used) = (trial + 1 + Gaps::length(draw, gap_scale), used + 1);
+                if trial >= trials {
+                    break;
+                }
             }
-            trial += 1 + self.gaps.next(gap_scale);
+            self.gaps.drawn = self.gaps.drawn.wrapping_add(used);
         }
         self.wait = trial - trials;
-        signal.close_steps(steps.start, self.counts.iter().copied());
+        log.close_steps(&self.counts);
     }
 
     pub fn archive(&mut self, archive: &mut Archive) -> io::Result<()> {

@@ -128,6 +128,31 @@ impl Mixing {
             }
         }
     }
+
+    /// Mixes each step's draws, with a row to work in.
+    #[inline(always)]
+    fn apply<'a, S: Simd>(&self, simd: S, steps: impl Iterator<Item = (&'a mut [f64], &'a mut [Line])>) {
+        match *self {
+            Self::Independent => {}
+            Self::Pairwise { own, common } => {
+                for (draws, _) in steps {
+                    let pooled = common * draws.iter().sum::<f64>();
+                    draws.iter_mut().for_each(|draw| *draw = own * *draw + pooled);
+                }
+            }
+            Self::Factor(ref columns) => {
+                for (draws, row) in steps {
+                    bytemuck::fill_zeroes(row);
+                    for (column, &draw) in columns.iter().zip(&*draws) {
+                        for (sum, line) in row.iter_mut().zip(column) {
+                            f64::store(f64::load(simd, line).mul_add(draw, f64::load(simd, sum)), sum);
+                        }
+                    }
+                    draws.copy_from_slice(&f64::flat(row)[..draws.len()]);
+                }
+            }
+        }
+    }
 }
 
 impl Drawn {
@@ -146,50 +171,43 @@ impl Drawn {
                 Some(_) => self.stream.fill_normal(position, draws),
                 None => self.stream.fill_uniform(position, draws),
             }
-            let rows = (first..)
-                .zip(self.draws.windows(self.scale.len() * f64::LANES).step_by(self.size))
-                .take(count);
-            dispatch!(simd => match &self.mixing {
-                None | Some(Mixing::Independent) => {
-                    for (step, draws) in rows {
-                        self.shape(simd, draws, history.lines_mut(step), #[inline(always)] |_, draws| draws);
+            let (width, mut draws) = (history.width(), &mut self.draws[..]);
+            for rows in history.runs_mut(first..first + count as u64) {
+                let shape = Shape { scale: &self.scale, offset: &self.offset, size: self.size };
+                dispatch!(simd => {
+                    if let Some(mixing) = &self.mixing {
+                        mixing.apply(simd, draws.chunks_exact_mut(self.size).zip(rows.chunks_exact_mut(width)));
                     }
-                }
-                Some(Mixing::Pairwise { own, common }) => {
-                    for (step, draws) in rows {
-                        let pooled = common * draws[..self.size].iter().sum::<f64>();
-                        self.shape(simd, draws, history.lines_mut(step), #[inline(always)] |_, draws| draws.mul_add(*own, pooled));
-                    }
-                }
-                Some(Mixing::Factor(columns)) => {
-                    for (step, draws) in rows {
-                        let row = history.lines_mut(step);
-                        bytemuck::fill_zeroes(row);
-                        for (column, &draw) in columns.iter().zip(draws) {
-                            for (sum, line) in row.iter_mut().zip(column) {
-                                f64::store(f64::load(simd, line).mul_add(draw, f64::load(simd, sum)), sum);
-                            }
-                        }
-                        self.shape(simd, draws, row, #[inline(always)] |mixed, _| mixed);
-                    }
-                }
-            });
+                    shape.apply(simd, draws, rows);
+                });
+                draws = &mut draws[rows.len() / width * self.size..];
+            }
         }
     }
+}
 
-    /// Scales and shifts what `mix` makes of each line of `row` and its draws.
+/// The scale and offset of each of `size` neurons.
+#[derive(Clone, Copy)]
+struct Shape<'a> {
+    scale: &'a [Line],
+    offset: &'a [Line],
+    size: usize,
+}
+
+impl Shape<'_> {
+    /// Line by line and then step by step, which keeps the inner loop long for a few neurons.
     #[inline(always)]
-    fn shape<S: Simd>(
-        &self,
-        simd: S,
-        draws: &[f64],
-        row: &mut [Line],
-        mix: impl Fn(f64x8<S>, f64x8<S>) -> f64x8<S>,
-    ) {
-        let lines = row.iter_mut().zip(draws.as_chunks::<8>().0).zip(self.scale.iter().zip(&self.offset));
-        for ((line, draws), (scale, offset)) in lines {
-            let mixed = mix(f64::load(simd, line), f64x8::load_array_ref(simd, draws));
-            f64::store(mixed.mul_add(f64::load(simd, scale), f64::load(simd, offset)), line);
+    fn apply<S: Simd>(self, simd: S, draws: &[f64], rows: &mut [Line]) {
+        for (line, (scale, offset)) in self.scale.iter().zip(self.offset).enumerate() {
+            let (scale, offset) = (f64::load(simd, scale), f64::load(simd, offset));
+            let (mut from, mut to) = (line * f64::LANES, line);
+            while let Some(out) = rows.get_mut(to) {
+                f64::store(
+                    f64x8::from_slice(simd, &draws[from..from + f64::LANES]).mul_add(scale, offset),
+                    out,
+                );
+                (from, to) = (from + self.size, to + self.scale.len());
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ use super::link::Link;
 use super::part::Part;
 use super::{Layer, LayerOf, WORTH_A_THREAD};
 use crate::engine::batch::source_signature;
+use crate::engine::edition::Edition;
 use crate::engine::events::Synapses;
 use crate::engine::feed::Feed;
 use crate::engine::matrix::{Matrix, Shape};
@@ -19,14 +20,14 @@ use crate::simd::Real;
 
 /// The layer of `population` for all `points`, unless it is an input on which nothing ends.
 /// `depth` is a power of two above the steps that it is asked to take at a time.
-pub fn build(points: &[Network], population: usize, depth: u64) -> Option<Box<dyn Layer>> {
+pub fn build(points: &[Network], population: usize, depth: u64, edition: Edition) -> Option<Box<dyn Layer>> {
     let circuit = points[0].circuit();
     if circuit.populations[population].is_input()
         && circuit.projections.iter().all(|projection| projection.to.population != population)
     {
         return None;
     }
-    let layout = Layout::new(&points[0], population);
+    let layout = Layout::of_edition(&points[0], population, edition);
     Some(match layout.precision {
         Precision::F64 => Box::new(LayerOf::<f64>::new(points, population, &layout, depth)),
         Precision::F32 => Box::new(LayerOf::<f32>::new(points, population, &layout, depth)),
@@ -73,22 +74,22 @@ impl<T: Real> LayerOf<T> {
                 &links[k],
                 connectors[0].axons.take(),
                 has_spikes,
-                is_packed(k),
+                layout.storage[k],
                 [depth_of(k) as usize, leaders.len()],
             )
         });
         let (feeds, window): (Vec<Feed<T>>, _) =
             (feeds.collect(), (0..links.len()).map(depth_of).fold(depth, u64::min) - 1);
         for (link, feed) in parts[0].links.iter_mut().zip(&feeds).filter(|_| leaders.len() > 1) {
-            for (tile, first) in
-                link.matrix.iter_mut().flat_map(|matrix| matrix.shape.firsts.iter_mut().enumerate())
-            {
+            let Some(matrix) = &mut link.matrix else { continue };
+            for (tile, first) in matrix.shape.firsts.iter_mut().enumerate() {
                 let point = tile * T::LANES / plans[0].neurons.size;
                 *first = (leaders.partition_point(|&leader| leader <= point) - 1) * feed.stride();
             }
+            matrix.find_bands();
         }
         let (scratch, channels, sums, spreads) = Default::default();
-        let work = layout.work * points.len() as f64;
+        let work = (layout.work * points.len() as f64 - layout.traffic).max(0.0);
         Self {
             population,
             plans,
@@ -113,7 +114,7 @@ impl Builder<'_> {
     /// Also gives each link's number of synapses.
     fn part<T: Real>(&self, rows: Range<usize>) -> (Part<T>, Vec<u64>) {
         let (links, counts) = (0..self.connectors.len()).map(|link| self.link(link, rows.clone())).unzip();
-        (Part::new(rows, self.plans, links), counts)
+        (Part::new(rows, self.plans, self.layout.fades, links), counts)
     }
 
     fn link<T: Real>(&self, index: usize, rows: Range<usize>) -> (Link<T>, u64) {
@@ -145,7 +146,7 @@ impl Builder<'_> {
             .events
             .as_ref()
             .map(|events| Synapses::new(plan, events, &wiring, width, matrix.as_ref(), self.plans[0].dt));
-        (Link::new(index, plan, rows, size, matrix, synapses), wiring.weights.len() as u64)
+        (Link::new(index, plan, rows, size, matrix, synapses, storage), wiring.weights.len() as u64)
     }
 }
 

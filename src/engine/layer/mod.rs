@@ -17,6 +17,7 @@ use rayon::prelude::*;
 pub use weights::{Pick, Synapsed};
 
 use super::archive::Archive;
+use super::crew::{Apart, Job};
 use super::events::Synapses;
 use super::feed::Feed;
 
@@ -37,20 +38,25 @@ pub trait Layer: Synapsed + Send + Sync {
     /// The most steps of one `advance`.
     fn window(&self) -> u64;
 
-    /// About the time of a step, counted in synapses of the fused kernel.
+    /// Whether it is quickest if each `advance` ends with a block of deferred changes.
+    fn defers(&self) -> bool;
+
+    /// About the time of a step that threads can share, counted in synapses of the fused kernel.
     fn work(&self) -> f64;
+
+    fn parts(&self) -> usize;
 
     /// The shortest and the longest delay of a link.
     fn delays(&self, link: usize) -> [u64; 2];
 
-    /// From step `probe_from` on, the first neurons' variables are kept. `stops` tells that it will be settled next.
-    fn advance(&mut self, steps: Range<u64>, signals: &[Signal], probe_from: u64, stops: bool);
+    /// `stops` tells that it will be settled next.
+    fn advance<'a>(&'a mut self, steps: Range<u64>, stops: bool, call: Call<'a, '_>);
 
     /// Shows the steps of the latest `advance`.
     fn publish(&self, steps: Range<u64>, signal: &mut Signal);
 
     /// Completes all steps before `now`.
-    fn settle(&mut self, now: u64, signals: &[Signal], probe_from: u64);
+    fn settle<'a>(&'a mut self, now: u64, call: Call<'a, '_>);
 
     /// Returns activity to its initial state, and shows that as the steps before `now`.
     fn reset(&mut self, now: u64, signal: &mut Signal);
@@ -71,7 +77,17 @@ pub trait Layer: Synapsed + Send + Sync {
     fn archive(&mut self, now: u64, archive: &mut Archive) -> io::Result<()>;
 }
 
+/// What a layer needs to take steps.
+pub struct Call<'a, 'b> {
+    pub signals: &'a [Signal],
+    /// From this step on, the first neurons' variables are kept.
+    pub probe_from: u64,
+    /// Where it leaves a job for each part, unless it is to do them itself.
+    pub jobs: Option<&'b mut Vec<Job<'a>>>,
+}
+
 /// What all parts read during one call.
+#[derive(Clone, Copy)]
 pub struct Shared<'a, T: Real> {
     population: usize,
     plan: &'a LayerPlan,
@@ -92,8 +108,8 @@ struct LayerOf<T: Real> {
     phase: usize,
     feeds: Vec<Feed<T>>,
     parts: Vec<Part<T>>,
-    /// For each thread and link.
-    scratch: Vec<Mutex<Vec<Scratch<T>>>>,
+    /// For each seat of the crew and link.
+    scratch: Vec<Apart<Mutex<Vec<Scratch<T>>>>>,
     channels: Vec<Channel>,
     window: u64,
     work: f64,
@@ -106,57 +122,47 @@ struct LayerOf<T: Real> {
 }
 
 impl<T: Real> LayerOf<T> {
-    /// Prepares the feeds up to step `end`, and runs `job`, which takes about `steps`, on every part.
-    fn run(
-        &mut self,
-        end: u64,
-        steps: u64,
-        signals: &[Signal],
-        probe_from: u64,
-        job: impl Fn(&mut Part<T>, &Shared<T>, &mut [Scratch<T>]) + Sync,
+    /// Prepares the feeds up to step `end`, and has `job` run on every part.
+    /// The job completes the steps before `finished`.
+    fn run<'a>(
+        &'a mut self,
+        [end, finished]: [u64; 2],
+        Call { signals, probe_from, jobs }: Call<'a, '_>,
+        job: impl Fn(&mut Part<T>, &Shared<T>, &mut [Scratch<T>]) + Copy + Send + 'a,
     ) {
         if self.prepared < end {
-            self.feeds.iter_mut().for_each(|feed| feed.prepare(self.prepared..end, signals));
+            for (link, feed) in self.feeds.iter_mut().enumerate() {
+                let with_overlaps = feed.overlaps.is_some()
+                    && self.parts.iter().any(|part| part.links[link].needs_overlaps());
+                feed.prepare(self.prepared..end, signals, with_overlaps);
+            }
             self.prepared = end;
         }
-        let threads = if self.parts.len() > 1 && self.work * steps as f64 > WORTH_A_THREAD {
-            rayon::current_num_threads()
-        } else {
-            1
-        };
-        self.scratch.resize_with(threads.max(self.scratch.len()), Mutex::default);
-        let Self { population, finished, prepared, .. } = *self;
+        let seats = if jobs.is_some() { rayon::current_num_threads() } else { 1 };
+        self.scratch.resize_with(seats.max(self.scratch.len()), Apart::default);
         let shared = Shared {
-            population,
+            population: self.population,
             plan: &self.plans[0],
             feeds: &self.feeds,
             signals,
-            finished,
-            prepared,
+            finished: std::mem::replace(&mut self.finished, finished),
+            prepared: self.prepared,
             probe_from,
         };
-        let with_scratch = |thread: usize, job: &mut dyn FnMut(&mut [Scratch<T>])| {
-            let mut scratch = self.scratch[thread].lock().unwrap_or_else(PoisonError::into_inner);
-            if scratch.is_empty() {
-                scratch.extend(shared.plan.links.iter().map(Scratch::new));
-            }
-            job(&mut scratch);
+        let scratch = &self.scratch[..];
+        let run = move |parts: &mut dyn Iterator<Item = &mut Part<T>>, seat: usize| {
+            let mut scratch = scratch[seat].0.lock().unwrap_or_else(PoisonError::into_inner);
+            scratch.resize_with(shared.plan.links.len(), Scratch::default);
+            parts.for_each(|part| job(part, &shared, &mut scratch));
         };
-        if threads > 1 {
-            // Part by part, so that a thread that wakes late takes fewer.
-            return self.parts.par_iter_mut().with_max_len(1).for_each(|part| {
-                with_scratch(rayon::current_thread_index().unwrap_or(0) % threads, &mut |scratch| {
-                    job(part, &shared, scratch)
-                });
-            });
+        let mut parts = self.parts.iter_mut();
+        match jobs {
+            Some(jobs) => jobs
+                .extend(parts.map(|part| Box::new(move |seat| run(&mut std::iter::once(part), seat)) as Job)),
+            // Every other call goes backwards, and so starts with what is still in the cache.
+            None if end.is_multiple_of(2) => run(&mut parts, 0),
+            None => run(&mut parts.rev(), 0),
         }
-        // Every other call goes backwards, and so starts with what is still in the cache.
-        let last = self.parts.len() - 1;
-        with_scratch(0, &mut |scratch| {
-            (0..=last).for_each(|k| {
-                job(&mut self.parts[if end.is_multiple_of(2) { k } else { last - k }], &shared, scratch)
-            })
-        });
     }
 }
 
@@ -179,6 +185,14 @@ impl<T: Real> Layer for LayerOf<T> {
         self.window
     }
 
+    fn defers(&self) -> bool {
+        self.feeds.iter().any(|feed| feed.overlaps.is_some())
+    }
+
+    fn parts(&self) -> usize {
+        self.parts.len()
+    }
+
     fn work(&self) -> f64 {
         self.work
     }
@@ -187,67 +201,66 @@ impl<T: Real> Layer for LayerOf<T> {
         self.feeds[link].delays
     }
 
-    fn advance(&mut self, steps: Range<u64>, signals: &[Signal], probe_from: u64, stops: bool) {
+    fn advance<'a>(&'a mut self, steps: Range<u64>, stops: bool, call: Call<'a, '_>) {
         let plan = &self.plans[0];
         let is_rate = plan.neurons.kind == Kind::Rate;
         // A part that needs no other population to finish can do that while its weights are in the cache.
         let settles = stops
             && is_rate
             && plan.links.iter().flat_map(|link| &link.clocked).all(|clocked| clocked.post.loads.is_empty());
+        let Range { start, end } = steps;
         self.run(
-            steps.end - u64::from(!is_rate),
-            steps.end - steps.start,
-            signals,
-            probe_from,
-            |part, shared, scratch| {
-                part.stage(shared, steps.start, settles, scratch);
-                part.advance(shared, steps.clone(), scratch);
+            [end - u64::from(!is_rate), end - u64::from(!settles)],
+            call,
+            move |part, shared, scratch| {
+                part.stage(shared, start, settles, scratch);
+                part.advance(shared, start..end, scratch);
                 if settles {
-                    part.settle(shared, steps.end - 1, scratch);
+                    part.settle(shared, end - 1, scratch);
                 }
             },
         );
-        self.finished = steps.end - u64::from(!settles);
     }
 
     fn publish(&self, steps: Range<u64>, signal: &mut Signal) {
         for (c, &channel) in self.channels.iter().enumerate() {
             let history = signal.history_mut(channel).expect("what is shown has a history");
+            let width = history.width();
             for part in &self.parts {
                 let (first, lines) = (part.rows.start / f64::LANES, part.frame.lines());
-                for (step, shown) in steps.clone().zip(part.outputs.chunks_exact(lines * self.channels.len()))
-                {
-                    match &mut history.lines_mut(step)[first..] {
-                        [line, ..] if lines == 1 => *line = shown[c],
-                        row => {
-                            let count = lines.min(row.len());
-                            row[..count].copy_from_slice(&shown[c * lines..][..count]);
+                let (each, count) = (lines * self.channels.len(), lines.min(width - first));
+                let mut shown = &part.outputs[..];
+                for rows in history.runs_mut(steps.clone()) {
+                    let (own, later) = shown.split_at(rows.len() / width * each);
+                    if (each, count) == (width, width) {
+                        rows.copy_from_slice(own);
+                    } else {
+                        for (row, own) in rows.chunks_exact_mut(width).zip(own.chunks_exact(each)) {
+                            row[first..][..count].copy_from_slice(&own[c * lines..][..count]);
                         }
                     }
+                    shown = later;
                 }
             }
         }
-        let spikes = self.plans[0].neurons.kind == Kind::Spiking;
-        if let ([only], true) = (&self.parts[..], spikes) {
-            signal.spikes.open().extend_from_slice(only.spikes.during(&steps));
-            signal.close_steps(steps.start, only.spikes.counts(&steps));
-        } else if spikes {
-            for step in steps {
-                let fired =
-                    self.parts.iter().map(|part| part.spikes.at(step)).filter(|fired| !fired.is_empty());
-                fired.for_each(|fired| signal.spikes.open().extend_from_slice(fired));
-                signal.close_step(step);
+        match &self.parts[..] {
+            _ if self.plans[0].neurons.kind != Kind::Spiking => return,
+            [only] => signal.spikes.add_delayed(&only.spikes, steps.end, 0),
+            parts => {
+                for step in steps.clone() {
+                    signal.spikes.add_step(parts.iter().flat_map(|part| part.spikes.at(step)).copied());
+                }
             }
         }
+        signal.follow_spikes(steps);
     }
 
-    fn settle(&mut self, now: u64, signals: &[Signal], probe_from: u64) {
+    fn settle<'a>(&'a mut self, now: u64, call: Call<'a, '_>) {
         if self.finished < now {
-            self.run(now, 1, signals, probe_from, |part, shared, scratch| {
+            self.run([now; 2], call, move |part, shared, scratch| {
                 part.stage(shared, now, true, scratch);
                 part.settle(shared, now - 1, scratch);
             });
-            self.finished = now;
         }
     }
 
@@ -311,6 +324,6 @@ impl<T: Real> Layer for LayerOf<T> {
             .iter_mut()
             .zip(&self.plans[0].links)
             .try_for_each(|(feed, link)| feed.archive(link, now, archive))?;
-        self.parts.iter_mut().try_for_each(|part| part.archive(&self.plans[0], now, archive))
+        self.parts.iter_mut().try_for_each(|part| part.archive(&self.plans[0], &self.feeds, now, archive))
     }
 }

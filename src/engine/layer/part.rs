@@ -7,11 +7,14 @@ use super::Shared;
 use super::link::{Link, Scratch};
 use crate::engine::TRACKED_NEURONS;
 use crate::engine::archive::Archive;
+use crate::engine::feed::Feed;
+use crate::engine::matrix::Between;
 use crate::engine::neurons::Neurons;
 use crate::engine::plan::{Kind, LayerPlan, NeuronPlan, Slot};
-use crate::engine::signal::{Channel, SpikeLog};
-use crate::equation::{Frame, Place};
-use crate::simd::{Line, Real, lines_for};
+use crate::engine::signal::Channel;
+use crate::engine::spike_log::SpikeLog;
+use crate::equation::{Frame, Place, Routine};
+use crate::simd::*;
 
 pub struct Part<T: Real> {
     pub rows: Range<usize>,
@@ -20,8 +23,12 @@ pub struct Part<T: Real> {
     pub links: Vec<Link<T>>,
     /// Whether its one link takes the steps itself.
     streams: bool,
+    /// All between two of its passes, where that is just a routine.
+    between: Option<Routine>,
     /// The rows that fired in the latest step.
     fired: Vec<u32>,
+    /// Each variable that is kept as integration left it, and where.
+    kept: Vec<[Place; 2]>,
     /// The layer's channels but the spikes.
     shown: Vec<Place>,
     /// What the latest call showed: by step, channel and line; and the neurons that fired.
@@ -33,9 +40,9 @@ pub struct Part<T: Real> {
 
 impl<T: Real> Part<T> {
     /// `points` has a plan for each point of the layer.
-    pub fn new(rows: Range<usize>, points: &[LayerPlan], links: Vec<Link<T>>) -> Self {
+    pub fn new(rows: Range<usize>, points: &[LayerPlan], may_fade: bool, links: Vec<Link<T>>) -> Self {
         let mut frame = Frame::new(lines_for::<T>(rows.len()) * T::LANES / f64::LANES);
-        let neurons = Neurons::new(rows.clone(), &neuron_plans(&by_row(&rows, points)), &mut frame);
+        let neurons = Neurons::new(rows.clone(), &neuron_plans(&by_row(&rows, points)), may_fade, &mut frame);
         let (fired, shown, outputs, probed) = Default::default();
         Self {
             rows,
@@ -43,6 +50,8 @@ impl<T: Real> Part<T> {
             neurons,
             links,
             streams: false,
+            between: None,
+            kept: Vec::new(),
             fired,
             shown,
             outputs,
@@ -53,7 +62,7 @@ impl<T: Real> Part<T> {
 
     pub fn configure(&mut self, points: &[LayerPlan], channels: &[Channel], now: u64) {
         let (plans, plan) = (by_row(&self.rows, points), &points[0]);
-        self.neurons.configure(&neuron_plans(&plans), &mut self.frame, plan.dt);
+        self.neurons.configure(&neuron_plans(&plans), &mut self.frame, plan.dt, now);
         for (k, link) in self.links.iter_mut().enumerate() {
             link.configure(
                 &plans.iter().map(|plan| &plan.links[k]).collect::<Vec<_>>(),
@@ -64,6 +73,14 @@ impl<T: Real> Part<T> {
         }
         self.streams =
             plan.neurons.kind == Kind::Rate && matches!(&plan.links[..], [only] if Link::<T>::streams(only));
+        let routines =
+            self.neurons.plain_step().zip(self.links.first().and_then(|link| link.side.plain_step()));
+        self.between = routines.filter(|_| self.streams).and_then(|(respond, learn)| respond.then(learn));
+        let read =
+            plan.links.iter().flat_map(|link| &link.events).flat_map(|events| &events.target_variables);
+        self.kept = read
+            .map(|&k| [Slot::Variable(k), Slot::Integrated(k)].map(|slot| self.frame.place(slot)))
+            .collect();
         let slot = |channel| {
             if let Channel::Variable(k) = channel {
                 Slot::Variable(k)
@@ -80,26 +97,49 @@ impl<T: Real> Part<T> {
     pub fn advance(&mut self, shared: &Shared<T>, steps: Range<u64>, scratch: &mut [Scratch<T>]) {
         self.outputs.clear();
         self.spikes.restart(steps.start);
-        for step in steps.clone() {
-            if step > shared.finished && self.streams && shared.probe_from >= steps.end {
-                let Self { links, frame, neurons, shown, outputs, .. } = self;
-                return links[0].stream(shared, step..steps.end, frame, &scratch[0], |frame, step| {
-                    neurons.integrate(frame, step);
-                    show(frame, shown, outputs);
-                });
-            }
+        dispatch!(simd => self.take(simd, shared, steps, scratch));
+    }
+
+    #[inline(always)]
+    fn take<S: Simd>(&mut self, simd: S, shared: &Shared<T>, steps: Range<u64>, scratch: &mut [Scratch<T>]) {
+        let streams = self.streams && shared.probe_from >= steps.end;
+        let mut step = steps.start;
+        while step < steps.end {
             if step > shared.finished {
-                self.finish(shared, step - 1, scratch);
+                let end = if streams { steps.end.min(self.links[0].streams_until(step)) } else { step };
+                if end > step {
+                    self.stream(shared, step..end, &scratch[0]);
+                    step = end;
+                    continue;
+                }
+                self.finish(simd, shared, step - 1, scratch);
             }
-            self.begin(shared, step, scratch);
+            self.begin(simd, shared, step, scratch);
+            step += 1;
         }
+    }
+
+    #[inline(never)]
+    fn stream(&mut self, shared: &Shared<T>, steps: Range<u64>, scratch: &Scratch<T>) {
+        let Self { links, frame, neurons, shown, outputs, between, .. } = self;
+        if let (Some(routine), &[place]) = (between, &shown[..]) {
+            links[0].stream(shared, steps.clone(), frame, scratch, Between::Routine(routine, place, outputs));
+        } else {
+            let mut respond = |frame: &mut Frame<Slot>, step| {
+                neurons.integrate(frame, step);
+                show(frame, shown, outputs);
+            };
+            links[0].stream(shared, steps.clone(), frame, scratch, Between::Call(&mut respond));
+        }
+        neurons.integrate(frame, steps.end - 1);
+        show(frame, shown, outputs);
     }
 
     /// Finishes the last `step` that was begun, and brings the weights up to date.
     pub fn settle(&mut self, shared: &Shared<T>, step: u64, scratch: &mut [Scratch<T>]) {
-        self.finish(shared, step, scratch);
+        dispatch!(simd => self.finish(simd, shared, step, scratch));
         for (link, scratch) in self.links.iter_mut().zip(scratch) {
-            link.settle(shared, &mut self.frame, scratch);
+            link.settle(shared, step + 1, &mut self.frame, scratch);
         }
     }
 
@@ -113,27 +153,25 @@ impl<T: Real> Part<T> {
     }
 
     #[inline(always)]
-    fn transmit(&mut self, shared: &Shared<T>, step: u64, scratch: &mut [Scratch<T>]) {
+    fn transmit<S: Simd>(&mut self, simd: S, shared: &Shared<T>, step: u64, scratch: &mut [Scratch<T>]) {
         for (link, scratch) in self.links.iter_mut().zip(scratch) {
-            link.transmit(shared, step, &self.fired, &mut self.frame, scratch);
+            link.transmit(simd, shared, step, (&self.neurons, &self.fired), &mut self.frame, scratch);
         }
     }
 
     /// All of a step up to what other populations see of it.
     #[inline(always)]
-    fn begin(&mut self, shared: &Shared<T>, step: u64, scratch: &mut [Scratch<T>]) {
+    fn begin<S: Simd>(&mut self, simd: S, shared: &Shared<T>, step: u64, scratch: &mut [Scratch<T>]) {
         match shared.plan.neurons.kind {
             Kind::Imposed => return,
             Kind::Rate => {
-                self.transmit(shared, step, scratch);
+                self.transmit(simd, shared, step, scratch);
                 self.neurons.integrate(&mut self.frame, step);
             }
             Kind::Spiking => {
                 self.fired.clear();
-                self.neurons.fire(&mut self.frame, step, &mut self.fired);
-                if !self.fired.is_empty() {
-                    self.spikes.open().extend(self.fired.iter().map(|row| row + self.rows.start as u32));
-                }
+                self.neurons.fire(simd, &mut self.frame, step, &mut self.fired);
+                self.fired.iter().for_each(|row| self.spikes.push(step, row + self.rows.start as u32));
                 self.spikes.close_step();
             }
         }
@@ -141,7 +179,7 @@ impl<T: Real> Part<T> {
     }
 
     #[inline(always)]
-    fn finish(&mut self, shared: &Shared<T>, step: u64, scratch: &mut [Scratch<T>]) {
+    fn finish<S: Simd>(&mut self, simd: S, shared: &Shared<T>, step: u64, scratch: &mut [Scratch<T>]) {
         let plan = &shared.plan.neurons;
         if plan.kind == Kind::Imposed {
             let fired = shared.signals[shared.population].spikes.at(step).iter();
@@ -152,8 +190,11 @@ impl<T: Real> Part<T> {
                     .map(|neuron| neuron - self.rows.start as u32),
             );
         }
+        for [variable, kept] in &self.kept {
+            self.frame.memory().copy_within(variable.range(), kept.range().start);
+        }
         if plan.kind != Kind::Rate {
-            self.transmit(shared, step, scratch);
+            self.transmit(simd, shared, step, scratch);
         }
         if let Some(spiking) = &mut self.neurons.spiking {
             spiking.add_background(plan, &mut self.frame, self.rows.start, step);
@@ -169,6 +210,7 @@ impl<T: Real> Part<T> {
         }
     }
 
+    #[inline(never)]
     fn probe(&mut self) {
         let mut probed = std::mem::take(&mut self.probed);
         for variable in 0..self.neurons.variables.len() {
@@ -195,36 +237,36 @@ impl<T: Real> Part<T> {
         }
     }
 
-    pub fn archive(&mut self, plan: &LayerPlan, now: u64, archive: &mut Archive) -> io::Result<()> {
-        self.neurons.archive(&plan.neurons, &mut self.frame, archive)?;
+    pub fn archive(
+        &mut self,
+        plan: &LayerPlan,
+        feeds: &[Feed<T>],
+        now: u64,
+        archive: &mut Archive,
+    ) -> io::Result<()> {
+        self.neurons.archive(&plan.neurons, &mut self.frame, now, archive)?;
         self.links
             .iter_mut()
-            .zip(&plan.links)
-            .try_for_each(|(link, plan)| link.archive(plan, &mut self.frame, now, archive))
+            .zip(plan.links.iter().zip(feeds))
+            .try_for_each(|(link, (plan, feed))| link.archive(plan, feed, &mut self.frame, now, archive))
     }
 }
 
 #[inline(always)]
 fn show(frame: &Frame<Slot>, shown: &[Place], outputs: &mut Vec<Line>) {
-    for &place in shown {
-        match frame.lines_at(place) {
-            [line] => outputs.push(*line),
-            lines => outputs.extend_from_slice(lines),
-        }
-    }
+    shown.iter().for_each(|&place| frame.append(place, outputs));
 }
 
 pub fn flush<T: Real>(lines: &mut [Line<T>]) {
-    use crate::simd::*;
     dispatch!(simd => {
-        for line in lines {
-            let values = T::load(simd, line);
-            let tiny = values.is_subnormal();
-            if tiny.any_true() {
-                T::store(tiny.select(T::splat(simd, 0.0), values), line);
-            }
-        }
-    });
+    for line in lines {
+               let values = T::load(simd, line);
+               let tiny = values.is_subnormal();
+               if tiny.any_true() {
+                   T::store(tiny.select(T::splat(simd, 0.0), values), line);
+               }
+           }
+       });
 }
 
 /// The plan of each row, or the one that all have.

@@ -1,17 +1,25 @@
 //! The weights of some rows of a projection, laid out for work on all of them in each step.
 
+mod band;
+mod blocked;
+mod deferral;
+mod eligibility;
 mod interpreted;
 mod kernel;
 mod normalize;
 mod pruning;
 mod shape;
 mod survey;
+mod terms;
 
 use std::collections::BTreeMap;
 use std::io;
 
+use band::Band;
+pub use deferral::Deferral;
+pub use eligibility::Eligibility;
 pub use interpreted::{CellFrame, CellInputs};
-pub use kernel::{Change, Pass};
+pub use kernel::{Between, Change, Pass};
 pub use shape::{Lanes, Shape};
 
 use super::archive::Archive;
@@ -32,8 +40,9 @@ pub struct Matrix<T: Real> {
     pub sources: Vec<u32>,
     /// Each source's slots, made when they are first needed.
     by_column: Option<(Vec<usize>, Vec<u32>)>,
-    /// Changes with every pass. It decides the order of work, and no result.
-    is_turned: bool,
+    bands: Vec<Band>,
+    /// The weights as they are stored, while a reader is shown them with the changes that wait.
+    hidden: Option<Vec<Line<T>>>,
 }
 
 impl<T: Real> Matrix<T> {
@@ -55,7 +64,7 @@ impl<T: Real> Matrix<T> {
                 alive = Vec::new();
             }
         }
-        Self {
+        let mut matrix = Self {
             shape,
             weights,
             states: BTreeMap::new(),
@@ -63,7 +72,25 @@ impl<T: Real> Matrix<T> {
             wired,
             sources: Vec::new(),
             by_column: None,
-            is_turned: false,
+            bands: Vec::new(),
+            hidden: None,
+        };
+        matrix.find_bands();
+        matrix
+    }
+
+    /// Keeps the weights for [`stop_showing`](Self::stop_showing), and tells whether it was not showing yet.
+    fn start_showing(&mut self) -> bool {
+        let was_hidden = self.hidden.is_some();
+        self.hidden.get_or_insert_with(|| self.weights.clone());
+        !was_hidden
+    }
+
+    /// Must come before any step.
+    #[inline(always)]
+    pub fn stop_showing(&mut self) {
+        if let Some(weights) = self.hidden.take() {
+            self.weights = weights;
         }
     }
 

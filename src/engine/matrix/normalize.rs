@@ -1,6 +1,6 @@
 //! Keeps the sum or the length of each neuron's weights fixed.
 
-use super::kernel::masked;
+use super::band::masked;
 use super::{Lanes, Matrix};
 use crate::model::{Norm, Normalize};
 use crate::simd::math::clip;

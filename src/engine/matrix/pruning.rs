@@ -1,7 +1,7 @@
 //! Eliminates weak synapses, and lets them grow again.
 
 use super::Matrix;
-use super::kernel::masked;
+use super::band::masked;
 use crate::simd::*;
 
 impl<T: Real> Matrix<T> {

@@ -51,7 +51,7 @@ impl<T: Real> Matrix<T> {
                 });
                 for lane in 0..f64::LANES {
                     if let Some(row) = self.row_of(first, lane) {
-                        rows[row] = rows[row].join(RowSums { count: count[lane], sum: sum[lane], min: min[lane], max: max[lane] });
+                        rows[row] = rows[row].join(RowSums::new(count[lane], sum[lane], [min[lane], max[lane]]));
                     }
                 }
             }

@@ -1,5 +1,6 @@
 //! Steps some neurons of a population, whose state lies in a frame.
 
+mod fading;
 mod membrane;
 mod spiking;
 
@@ -11,7 +12,7 @@ use spiking::Spiking;
 use super::archive::Archive;
 use super::plan::{Clock, Kind, NeuronPlan, Slot};
 use crate::equation::{Frame, Place, Program, Routine};
-use crate::simd::Stream;
+use crate::simd::{Simd, Stream};
 
 #[derive(Default)]
 pub struct Neurons {
@@ -38,8 +39,8 @@ struct Winners {
 
 impl Neurons {
     /// Row `k` follows `plans[k]`, or the last.
-    pub fn new(rows: Range<usize>, plans: &[&NeuronPlan], frame: &mut Frame<Slot>) -> Self {
-        let spiking = (plans[0].kind == Kind::Spiking).then(|| Spiking::new(rows.len(), frame));
+    pub fn new(rows: Range<usize>, plans: &[&NeuronPlan], may_fade: bool, frame: &mut Frame<Slot>) -> Self {
+        let spiking = (plans[0].kind == Kind::Spiking).then(|| Spiking::new(rows.len(), may_fade, frame));
         let mut neurons = Self { rows, size: plans[0].size, spiking, ..Self::default() };
         let size = neurons.size;
         let indices = frame.register(Slot::Index).iter_mut().zip(neurons.rows.clone());
@@ -76,7 +77,7 @@ impl Neurons {
     }
 
     /// Takes on the programs and parameters of a phase.
-    pub fn configure(&mut self, plans: &[&NeuronPlan], frame: &mut Frame<Slot>, dt: f64) {
+    pub fn configure(&mut self, plans: &[&NeuronPlan], frame: &mut Frame<Slot>, dt: f64, now: u64) {
         let plan = plans[0];
         for parameter in 0..plan.parameters.len() {
             self.fill(frame.register(Slot::Parameter(parameter)), plans, |plan| &plan.parameters[parameter]);
@@ -93,7 +94,12 @@ impl Neurons {
             order: Vec::new(),
         });
         self.needs_preparing = self.clock.is_read() || !self.noise.is_empty() || self.winners.is_some();
-        self.spiking.iter_mut().for_each(|spiking| spiking.configure(plan, frame));
+        self.spiking.iter_mut().for_each(|spiking| spiking.configure(plan, frame, now));
+    }
+
+    /// The routine that is all of [`integrate`](Self::integrate), if one is.
+    pub fn plain_step(&self) -> Option<&Routine> {
+        (!self.needs_preparing).then_some(&self.step)
     }
 
     /// Runs the step's program, which for rate neurons is stage 6.
@@ -107,13 +113,13 @@ impl Neurons {
 
     /// Stages 1 and 2 for spiking neurons. Adds the rows that fire to `fired`.
     #[inline(always)]
-    pub fn fire(&mut self, frame: &mut Frame<Slot>, step: u64, fired: &mut Vec<u32>) {
+    pub fn fire<S: Simd>(&mut self, simd: S, frame: &mut Frame<Slot>, step: u64, fired: &mut Vec<u32>) {
         if let Some(spiking) = &mut self.spiking {
             spiking.wake(frame, step);
         }
         self.integrate(frame, step);
         if let Some(spiking) = &mut self.spiking {
-            spiking.fire(frame, fired);
+            spiking.fire(simd, frame, fired);
         }
     }
 
@@ -133,9 +139,19 @@ impl Neurons {
     pub fn read(&self, variable: usize, frame: &Frame<Slot>, most: usize, values: &mut Vec<f64>) {
         let first = values.len();
         values.extend_from_slice(&frame[self.variables[variable]][..most.min(self.rows.len())]);
-        if let (Some(spiking), 0) = (&self.spiking, variable) {
-            spiking.add_jumps(frame, &mut values[first..]);
+        match (&self.spiking, &mut values[first..]) {
+            (Some(spiking), voltages) if variable == 0 => spiking.add_jumps(frame, voltages),
+            (Some(spiking), stored) => {
+                stored.iter_mut().for_each(|value| *value *= spiking.fading.factor(variable))
+            }
+            (None, _) => {}
         }
+    }
+
+    /// What must multiply all that spikes add to a variable in this step.
+    #[inline(always)]
+    pub fn boost(&self, variable: usize) -> f64 {
+        self.spiking.as_ref().map_or(1.0, |spiking| spiking.fading.boost(variable))
     }
 
     /// Returns to the state before step 0, but for what is meant to last.
@@ -148,12 +164,13 @@ impl Neurons {
         &mut self,
         plan: &NeuronPlan,
         frame: &mut Frame<Slot>,
+        now: u64,
         archive: &mut Archive,
     ) -> io::Result<()> {
         for variable in 0..plan.variables.len() {
             archive.numbers(frame.register(Slot::Variable(variable)))?;
         }
-        self.spiking.iter_mut().try_for_each(|spiking| spiking.archive(frame, archive))
+        self.spiking.iter_mut().try_for_each(|spiking| spiking.archive(frame, now, archive))
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::io;
 
-use super::membrane::FusedMembrane;
+use super::fading::Fading;
+use super::membrane::{FusedMembrane, GROUP};
 use crate::engine::archive::{Archive, ensure};
 use crate::engine::plan::{NeuronPlan, Slot};
 use crate::equation::{CHUNK, Evaluator, Frame, Place};
@@ -13,8 +14,8 @@ pub struct Spiking {
     rows: usize,
     /// For each line, the lanes that are not refractory. `Slot::Awake` says the same to programs.
     awake: Vec<u8>,
-    /// The lanes that fire in this step, for eight lines at a time.
-    firing: Vec<[u8; 8]>,
+    /// Room for the groups of lines in which a neuron may fire.
+    active: Vec<u32>,
     flags: Place,
     jump: Place,
     fires: Place,
@@ -23,6 +24,9 @@ pub struct Spiking {
     refractory: u64,
     holds_voltage: bool,
     membrane: Option<FusedMembrane>,
+    pub fading: Fading,
+    /// Whether no rule reads the receptors as they are stored.
+    may_fade: bool,
     /// The variables that a spike resets, and the number that each gets unless there is an evaluator.
     resets: Vec<(Place, f64)>,
     evaluator: Option<Evaluator<Slot>>,
@@ -30,11 +34,12 @@ pub struct Spiking {
 }
 
 impl Spiking {
-    pub fn new(rows: usize, frame: &mut Frame<Slot>) -> Self {
+    pub fn new(rows: usize, may_fade: bool, frame: &mut Frame<Slot>) -> Self {
         let mut spiking = Self {
             rows,
             awake: Vec::new(),
-            firing: vec![[0; 8]; frame.lines().div_ceil(8)],
+
+            active: vec![0; frame.lines().div_ceil(GROUP)],
             flags: frame.place(Slot::Awake),
             jump: frame.place(Slot::Jump),
             fires: frame.place(Slot::Fires),
@@ -42,6 +47,8 @@ impl Spiking {
             refractory: 1,
             holds_voltage: false,
             membrane: None,
+            fading: Fading::default(),
+            may_fade,
             resets: Vec::new(),
             evaluator: None,
             background: Vec::new(),
@@ -50,9 +57,18 @@ impl Spiking {
         spiking
     }
 
-    pub fn configure(&mut self, plan: &NeuronPlan, frame: &mut Frame<Slot>) {
+    pub fn configure(&mut self, plan: &NeuronPlan, frame: &mut Frame<Slot>, now: u64) {
         (self.refractory, self.holds_voltage) = (plan.refractory, plan.holds_voltage);
         self.membrane = plan.membrane.as_ref().map(|membrane| FusedMembrane::new(membrane, plan, frame));
+        let is_receptor = |slot| matches!(slot, Slot::Variable(1..));
+        let is_left_alone =
+            plan.reset.iter().all(|(variable, value)| *variable == 0 && !value.reads(is_receptor))
+                && plan.variables[1..]
+                    .iter()
+                    .flat_map(|variable| &variable.initial)
+                    .all(|&initial| initial == 0.0);
+        self.fading =
+            Fading::new(plan.membrane.as_ref(), self.may_fade && is_left_alone, &self.fading, frame, now);
         let values: Vec<_> = plan.reset.iter().map(|(_, value)| value.clone()).collect();
         let resets = plan
             .reset
@@ -95,24 +111,39 @@ impl Spiking {
     }
 
     #[inline(always)]
-    pub fn fire(&mut self, frame: &mut Frame<Slot>, fired: &mut Vec<u32>) {
-        let lanes = self.firing.as_flattened_mut();
-        match &self.membrane {
+    pub fn fire<S: Simd>(&mut self, simd: S, frame: &mut Frame<Slot>, fired: &mut Vec<u32>) {
+        let count = match &self.membrane {
             Some(membrane) => {
-                if !membrane.step(frame.memory(), &self.awake, lanes) {
-                    return;
-                }
+                membrane.step(simd, frame.memory(), &self.fading, &self.awake, &mut self.active)
             }
-            None => dispatch!(simd => {
-                for ((line, awake), lanes) in frame.lines_at(self.fires).iter().zip(&self.awake).zip(lanes) {
-                    *lanes = f64::load(simd, line).abs().simd_gt(0.0).to_bitmask() as u8 & awake;
-                }
-            }),
+            None => find_active(simd, frame.lines_at(self.fires), &mut self.active),
+        };
+        self.fading.step(simd, frame);
+        if count > 0 {
+            apart(
+                simd,
+                #[inline(always)]
+                move || self.list_firing(simd, frame.memory(), count, fired),
+            );
         }
-        for (word, first) in self.firing.iter().zip((0..).step_by(64)) {
-            let mut rows = u64::from_le_bytes(*word);
+    }
+
+    #[inline(always)]
+    fn list_firing<S: Simd>(&self, simd: S, memory: &[Line], groups: usize, fired: &mut Vec<u32>) {
+        for first in self.active[..groups].iter().map(|&group| GROUP * group as usize) {
+            let mut rows = 0;
+            for (k, awake) in self.awake[first..].iter().take(GROUP).enumerate() {
+                let lanes = match &self.membrane {
+                    Some(membrane) => membrane.above(simd, memory, first + k),
+                    None => f64::load(simd, &memory[self.fires.range().start + first + k])
+                        .abs()
+                        .simd_gt(0.0)
+                        .to_bitmask() as u8,
+                };
+                rows |= u64::from(lanes & awake) << (f64::LANES * k);
+            }
             while rows != 0 {
-                fired.push(first + rows.trailing_zeros());
+                fired.push((first * f64::LANES) as u32 + rows.trailing_zeros());
                 rows &= rows - 1;
             }
         }
@@ -125,13 +156,14 @@ impl Spiking {
             input.counts.add(
                 input.stream.branch(step),
                 first as u64,
-                input.weight,
+                input.weight * self.fading.boost(input.variable),
                 &mut frame.memory()[place.range()],
             );
         }
     }
 
     /// Stage 5.
+    #[inline(never)]
     pub fn reset(&mut self, frame: &mut Frame<Slot>, step: u64, dt: f64, fired: &[u32]) {
         for rows in fired.chunks(CHUNK) {
             if let Some(evaluator) = &mut self.evaluator {
@@ -165,11 +197,27 @@ impl Spiking {
         }
     }
 
-    pub fn archive(&mut self, frame: &mut Frame<Slot>, archive: &mut Archive) -> io::Result<()> {
+    pub fn archive(&mut self, frame: &mut Frame<Slot>, now: u64, archive: &mut Archive) -> io::Result<()> {
+        self.fading.go_to(now);
         archive.numbers(&mut frame[self.jump])?;
         archive.value(&mut self.sleepers)?;
         ensure(self.sleepers.iter().all(|(_, row)| (*row as usize) < self.rows))?;
         self.mark_sleepers(frame);
         Ok(())
     }
+}
+
+/// Lists the groups of lines in which a condition `fires`, and counts them.
+#[inline(always)]
+fn find_active<S: Simd>(simd: S, fires: &[Line], active: &mut [u32]) -> usize {
+    let mut count = 0;
+    for (group, lines) in (0..).zip(fires.chunks(GROUP)) {
+        let mut highest = f64::splat(simd, 0.0);
+        for line in lines {
+            highest = f64::load(simd, line).abs().max(highest);
+        }
+        active[count] = group;
+        count += usize::from(highest.simd_gt(0.0).any_true());
+    }
+    count
 }

@@ -26,6 +26,8 @@ pub struct EventPlan {
 
     /// What events read of the source's side, and the operand that holds each.
     pub operands: Vec<(Var, usize)>,
+    /// The variables of a spiking target that they read, but for the voltage, whose jumps are kept apart.
+    pub target_variables: Vec<usize>,
     pub birth: Option<usize>,
 }
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::eligibility::{EligibilityPlan, eligibility};
 use super::events::{EventPlan, Response};
 use super::side::{Operands, SidePlan};
 use super::states::Lowered;
-use super::update::Update;
+use super::update::{Form, Fused, Update};
 use super::{Kind, NeuronPlan};
 use crate::model::{Event, Expr, Network, Projection, Rule, Scope, Side, Var};
 use crate::simd::Stream;
@@ -25,6 +26,8 @@ pub struct Traits {
     pub events: bool,
     /// Whether its weights can ever change.
     pub plastic: bool,
+    /// The state that spikes alone raise, if its rule needs no pass in each step in any phase.
+    pub eligibility: Option<usize>,
     /// Whether a row's update depends on other rows.
     pub couples_rows: bool,
     /// How many numbers a synapse keeps beside its weight.
@@ -67,7 +70,14 @@ impl Traits {
             delivers || !clocked || has_own_traces || rules().any(|rule| rule.events().next().is_some());
         let own_states = rule
             .map_or(0, |rule| rule.state_scopes().iter().filter(|&&scope| scope == Scope::Synapse).count());
+        let mut eligibilities =
+            network.phases.iter().map(|phase| eligibility(&phase.circuit.projections[index]));
+        let eligibility = eligibilities
+            .next()
+            .flatten()
+            .filter(|&state| !product && eligibilities.all(|other| other == Some(state)));
         Self {
+            eligibility,
             product,
             delivers,
             reads_whole_source: !has_spikes
@@ -110,11 +120,42 @@ pub struct LinkPlan {
     pub events: Option<EventPlan>,
 }
 
+/// An update that can wait for the end of a block of steps.
+#[derive(Clone, Copy)]
+pub struct Deferred {
+    /// The source's operand `v`, unless nothing changes.
+    pub operand: Option<usize>,
+}
+
 impl LinkPlan {
+    /// The source's operand `v`, if each step is one pass that reads just that and `x`.
+    pub fn paired(&self) -> Option<usize> {
+        let is_one_pass = self.events.is_none() && !self.projection.has_upkeep();
+        match self.clocked.as_ref().filter(|clocked| is_one_pass && clocked.every == 1)?.update {
+            Update::Fused(Fused { form, columns: [v, _], .. }) if form != Form::Double => Some(v),
+            _ => None,
+        }
+    }
+
+    pub fn deferred(&self) -> Option<Deferred> {
+        let clocked =
+            self.clocked.as_ref().filter(|clocked| clocked.every == 1 && !self.projection.has_upkeep())?;
+        match clocked.update {
+            Update::None => Some(Deferred { operand: None }),
+            Update::Fused(Fused { form: Form::Outer | Form::Scaled, columns: [v, _], .. }) => {
+                Some(Deferred { operand: Some(v) })
+            }
+            _ => None,
+        }
+    }
+
     /// Whether some steps pass over all weights with the source's operands.
     pub fn sweeps(&self) -> bool {
         self.traits.product
-            || self.clocked.as_ref().is_some_and(|clocked| !matches!(clocked.update, Update::None))
+            || self
+                .clocked
+                .as_ref()
+                .is_some_and(|clocked| !matches!(clocked.update, Update::None | Update::Eligibility(_)))
     }
 
     pub fn new(network: &Network, phase: usize, index: usize, link: usize, neurons: &NeuronPlan) -> Self {
@@ -145,6 +186,11 @@ impl LinkPlan {
                 on_pre: respond(&rule.on_pre, Side::Pre),
                 on_post: respond(&rule.on_post, Side::Post),
 
+                target_variables: (read.iter().filter(|_| neurons.kind == Kind::Spiking))
+                    .filter_map(|var| {
+                        if let Var::Neuron(Side::Post, variable @ 1..) = *var { Some(variable) } else { None }
+                    })
+                    .collect(),
                 operands: read.iter().filter(of_source).map(|&var| (var, pre.index(&var.into()))).collect(),
                 birth: rule.birth,
             }
@@ -153,7 +199,13 @@ impl LinkPlan {
             let mut post = Operands::default();
             let span = Expr::number(dt * rule.rule.every.max(1) as f64);
             let dw = rule.dw.as_ref().filter(|_| projection.learning).map(|dw| span * dw);
-            let (update, every) = Update::new(&rule, dw, [&mut pre, &mut post]);
+            let (update, every) = match traits
+                .eligibility
+                .and_then(|state| EligibilityPlan::new(&rule, state, dw.as_ref(), &mut post))
+            {
+                Some(plan) => (Update::Eligibility(plan), 1),
+                None => Update::new(&rule, dw, [&mut pre, &mut post]),
+            };
             let at_hand = |var| match var {
                 Var::Y => neurons.activity.map(Into::into),
                 Var::Neuron(Side::Post, variable) => Some(neurons.current(variable)),

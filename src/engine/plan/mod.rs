@@ -1,5 +1,6 @@
 //! Compiles a population and its incoming projections into programs and kernel settings.
 
+mod eligibility;
 mod events;
 mod integrate;
 mod link;
@@ -10,13 +11,14 @@ mod slot;
 mod states;
 mod update;
 
+pub use eligibility::EligibilityPlan;
 pub use events::{EventPlan, Response};
-pub use link::{ClockedPlan, LinkPlan, Traits};
+pub use link::{ClockedPlan, Deferred, LinkPlan, Traits};
 pub use membrane::Membrane;
 pub use neurons::{Kind, NeuronPlan};
 pub use side::SidePlan;
 pub use slot::{Clock, Slot, in_slots};
-pub use update::{Cell, Form, Update};
+pub use update::{Cell, Form, Fused, Interpreted, Update};
 
 use crate::model::{Circuit, Network};
 

@@ -36,8 +36,9 @@ pub struct VariablePlan {
     pub noise: Option<Stream>,
 }
 
-/// Poisson counts that are added to `slot`.
+/// Poisson counts that are added to a variable, at `slot`.
 pub struct BackgroundPlan {
+    pub variable: usize,
     pub slot: Slot,
     pub counts: PoissonCounts,
     pub weight: f64,
@@ -212,6 +213,7 @@ impl NeuronPlan {
             let (counts, stream) =
                 (PoissonCounts::new(input.mean), context.stream("background").branch(k as u64));
             self.background.push(BackgroundPlan {
+                variable: input.receptor,
                 slot: self.receptor(input.receptor),
                 counts,
                 weight: input.weight,

@@ -11,6 +11,8 @@ pub enum Slot {
     Index,
     Activity,
     Variable(usize),
+    /// A variable before this step's spikes reached it, where events read one that they can reach.
+    Integrated(usize),
     Parameter(usize),
     /// This step's normal draw for a variable.
     Noise(usize),
@@ -32,6 +34,8 @@ pub enum Slot {
     Rule(usize, Var),
     /// A one-sided part of a link's rule.
     Operand(usize, usize),
+    /// What a link's eligibility has earned, and its weights do not show yet.
+    Owed(usize),
     /// What enters the window of a link's state.
     Entering(usize, usize),
 }

@@ -1,5 +1,6 @@
 //! Compiles what a rule does to each synapse in each step.
 
+use super::EligibilityPlan;
 use super::side::Operands;
 use super::states::Lowered;
 use crate::equation::{Expr, Key, Op, Program, Sides, Term};
@@ -8,6 +9,8 @@ use crate::model::{self, Scope, Var};
 /// The changes that the fused kernel makes. `a`, `u` and `p` are the row's, and `v` and `q` the column's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
+    /// None, but for the bounds.
+    Still,
     /// `u v`
     Outer,
     /// `a w + u v`
@@ -42,24 +45,28 @@ impl Key for Cell {
     }
 }
 
+/// Programs whose lanes are synapses.
+pub struct Interpreted {
+    /// Takes the place of `step` in step 0.
+    pub start: Program<Cell>,
+    pub step: Program<Cell>,
+    pub cells: Vec<Cell>,
+}
+
 pub enum Update {
     None,
     Fused(Fused),
-    /// `start` takes the place of `step` in step 0.
-    Interpreted {
-        start: Program<Cell>,
-        step: Program<Cell>,
-        cells: Vec<Cell>,
-    },
+    Interpreted(Interpreted),
+    Eligibility(EligibilityPlan),
 }
 
 impl Update {
     /// Whether it reads an operand of the source's side.
     pub fn reads(&self, operand: usize) -> bool {
         match self {
-            Self::None => false,
+            Self::None | Self::Eligibility(_) => false,
             Self::Fused(fused) => fused.columns.contains(&operand),
-            Self::Interpreted { cells, .. } => cells.contains(&Cell::Column(operand)),
+            Self::Interpreted(rule) => rule.cells.contains(&Cell::Column(operand)),
         }
     }
 
@@ -92,7 +99,10 @@ impl Update {
         let own_states = || rule.states.iter().filter(|(_, state)| state.scope == Scope::Synapse);
         let mut results: Vec<(Var, model::Expr)> =
             own_states().map(|(k, state)| (Var::State(*k), state.next.clone())).collect();
-        results.push((Var::Weight, if dw.is_zero() { Var::Weight.into() } else { dw + Var::Weight }));
+        results.push((
+            Var::Weight,
+            if dw.is_zero() { Var::Weight.into() } else { dw.with_reciprocals() + Var::Weight },
+        ));
         results.extend(sums.iter().enumerate().map(|(k, _)| (Var::Cumsum(k), Var::Cumsum(k).into())));
         let mut cells = std::collections::BTreeSet::from([Cell::Own(Var::Weight)]);
         let mut compile = |start: bool| {
@@ -123,7 +133,7 @@ impl Update {
             Program::new(&assignments)
         };
         let (start, step) = (compile(true), compile(false));
-        Self::Interpreted { start, step, cells: cells.into_iter().collect() }
+        Self::Interpreted(Interpreted { start, step, cells: cells.into_iter().collect() })
     }
 }
 

@@ -37,13 +37,35 @@ impl Tail {
     }
 }
 
+/// A spike's step and its neuron, in half the room.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(from = "(u64, u32)", into = "(u64, u32)")]
+struct Dot(u64);
+
+impl Dot {
+    const NEURONS: u64 = RASTER_NEURONS.next_power_of_two() as u64;
+}
+
+impl From<(u64, u32)> for Dot {
+    #[inline(always)]
+    fn from((step, neuron): (u64, u32)) -> Self {
+        Self(step.wrapping_mul(Self::NEURONS) | u64::from(neuron))
+    }
+}
+
+impl From<Dot> for (u64, u32) {
+    fn from(Dot(both): Dot) -> Self {
+        (both / Dot::NEURONS, (both % Dot::NEURONS) as u32)
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Gatherer {
     /// The first neurons' lowest and highest activity since the last sample, where that is kept.
     pub extremes: Option<[[f64; TRACKED_NEURONS]; 2]>,
     activity: Tail,
     variables: Tail,
-    raster: Option<VecDeque<(u64, u32)>>,
+    raster: Option<VecDeque<Dot>>,
     /// For each spiking neuron: its spikes, the steps of its first and latest, and the sum of its squared intervals.
     intervals: Vec<[f64; 4]>,
     pub clipped_steps: u64,
@@ -120,7 +142,7 @@ impl Gatherer {
             dispatch!(simd => {
                 let (mut lowest, mut highest) = (f64x8::from_slice(simd, low), f64x8::from_slice(simd, high));
                 for rows in history.runs(steps.clone()) {
-                    for row in rows.chunks_exact(history.lines(0).len()) {
+                    for row in rows.chunks_exact(history.width()) {
                         let activity = f64::load(simd, &row[0]);
                         (lowest, highest) = (lowest.min(activity), highest.max(activity));
                     }
@@ -136,19 +158,23 @@ impl Gatherer {
     }
 
     fn absorb_spikes(&mut self, steps: Range<u64>, signal: &Signal) {
-        for (step, neuron) in signal.spikes.within(steps) {
+        let (intervals, spikes) = (&mut self.intervals[..], signal.spikes.within(&steps));
+        let (mut shown, mut kept) = (vec![Dot(0); spikes.len()], 0);
+        for (step, neuron) in spikes {
             let ([count, first, latest, squares], now) =
-                (&mut self.intervals[neuron as usize], step as i64 as f64);
+                (&mut intervals[neuron as usize], step as i64 as f64);
             if *count == 0.0 {
                 (*first, *latest) = (now, now);
             }
             (*count, *squares, *latest) = (*count + 1.0, *squares + (now - *latest).powi(2), now);
-            if let Some(raster) = self.raster.as_mut().filter(|_| neuron < RASTER_NEURONS) {
-                raster.push_back((step, neuron));
-            }
+            // Without a branch, which the CPU would often mispredict.
+            shown[kept] = (step, neuron).into();
+            kept += usize::from(neuron < RASTER_NEURONS);
         }
         if let Some(raster) = &mut self.raster {
-            raster.drain(..raster.len().saturating_sub(RASTER_SPIKES));
+            let shown = &shown[kept.saturating_sub(RASTER_SPIKES)..kept];
+            raster.drain(..(raster.len() + shown.len()).saturating_sub(RASTER_SPIKES));
+            raster.extend(shown);
         }
     }
 
@@ -173,7 +199,7 @@ impl Gatherer {
             );
             spikes.irregularity = Some(variations.clone().sum::<f64>() / variations.count() as f64)
                 .filter(|mean| mean.is_finite());
-            spikes.raster = self.raster.iter().flatten().copied().collect();
+            spikes.raster = self.raster.iter().flatten().map(|&dot| dot.into()).collect();
             spikes.clipped_steps = self.clipped_steps;
         }
     }

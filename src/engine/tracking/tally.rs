@@ -29,14 +29,19 @@ impl Tally {
         match (signal.trace, &signal.activity) {
             (Some(trace), _) => {
                 let [mut now, mut total] = self.pooled;
+                self.spikes += signal.spikes.within(&steps).len() as u64;
                 for (step, count) in steps.clone().zip(signal.spikes.counts(&steps)) {
-                    self.spikes += count as u64;
                     // A check in each step would double the time that the next waits.
-                    now = if step.is_multiple_of(256) { trace.decayed(now) } else { now * trace.keep };
-                    now += trace.jump * f64::from(count as u32);
+                    if step.is_multiple_of(256) && trace.decayed(now) == 0.0 {
+                        std::hint::cold_path();
+                        now = 0.0;
+                    }
+                    now = now * trace.keep + trace.jump * f64::from(count as u32);
                     total += now;
                 }
-                for (step, neuron) in signal.spikes.below(TRACKED_NEURONS as u32, steps) {
+                for (step, neuron) in
+                    signal.spikes.within(&steps).filter(|&(_, neuron)| (neuron as usize) < TRACKED_NEURONS)
+                {
                     self.traces[neuron as usize] =
                         [self.trace(signal, neuron as usize, step) + trace.jump, step as f64];
                 }
@@ -44,14 +49,7 @@ impl Tally {
             }
             (None, Some(history)) => dispatch!(simd => {
                 for rows in history.runs(steps.clone()) {
-                    let width = self.sums.len();
-                    for (k, line) in self.sums.iter_mut().enumerate() {
-                        let mut sum = f64::load(simd, line);
-                        for row in rows.chunks_exact(width) {
-                            sum += f64::load(simd, &row[k]);
-                        }
-                        f64::store(sum, line);
-                    }
+                    add_rows(simd, &mut self.sums, rows);
                 }
             }),
             (None, None) => {}
@@ -79,5 +77,20 @@ impl Tally {
         archive.number(&mut self.spikes)?;
         archive.numbers(&mut self.pooled)?;
         archive.numbers(&mut self.traces)
+    }
+}
+
+/// Takes two lines at a time, since each sum waits for itself.
+#[inline(always)]
+fn add_rows<S: Simd>(simd: S, sums: &mut [Line], rows: &[Line]) {
+    let width = sums.len();
+    for first in (0..width).step_by(2) {
+        let second = (first + 1).min(width - 1);
+        let mut both = [f64::load(simd, &sums[first]), f64::load(simd, &sums[second])];
+        for row in rows.chunks_exact(width) {
+            both = [both[0] + f64::load(simd, &row[first]), both[1] + f64::load(simd, &row[second])];
+        }
+        f64::store(both[0], &mut sums[first]);
+        f64::store(both[1], &mut sums[second]);
     }
 }

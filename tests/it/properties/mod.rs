@@ -5,10 +5,12 @@
 
 mod agreement;
 pub mod course;
+
 mod generate;
 mod invariance;
 mod limits;
 mod statistics;
+mod waiting;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;

@@ -211,6 +211,27 @@ fn background_input_is_a_poisson_count() {
     }
 }
 
+/// Each step adds the mean count's weight to a current, and leaves `kept` of what was there.
+#[test]
+fn background_input_keeps_a_receptor_at_its_mean() {
+    let course = run("dt = '1 ms'
+        steps = 400
+        [populations.y]
+        model = 'lif'
+        size = 100
+        tau = '5 ms'
+        rest = '0 mV'
+        threshold = '900 mV'
+        reset = '0 mV'
+        receptors.exc.tau = '10 ms'
+        background = [{ count = 100, rate = '20 Hz', weight = 0.5, receptor = 'exc' }]");
+    let kept = (-0.1f64).exp();
+    let currents = course.tape.rows(Recorded::Variable { population: 0, variable: 1 });
+    for step in [200, 250, 300, 350] {
+        assert_mean(&currents[step], 1.0 / (1.0 - kept));
+    }
+}
+
 /// The weights from 100 neurons to 100 after ten steps, in each of which all of them fire.
 fn weights(keys: &str) -> hebb::engine::Weights {
     let mut course = run(&format!(

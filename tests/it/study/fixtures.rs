@@ -6,14 +6,47 @@
 //!     HEBB_RENEW_FIXTURES=1 cargo test --test it fixtures
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use flate2::Compression;
+use flate2::read::{GzDecoder, GzEncoder};
+use hebb::engine::{Detail, Simulation};
 use hebb::output::{files_below, remove, write};
-use hebb::study::CHECKPOINT;
+use hebb::study::{CHECKPOINT, read_checkpoint};
 
 use super::checkpoints::finishes_within;
 use super::{DECAY, SPIKING};
 use crate::common::{Lab, assert_close};
+use crate::properties::course::{Course, Tape, network};
+
+/// Large enough for several parts. It ends within a block of deferred changes, and within a period of its receptor.
+/// Only its checkpoint is kept.
+const LAYER: &str = "steps = 67
+dt = '1 ms'
+populations.x = { model = 'signal', size = 100, value = 'sin(1000 * t)' }
+populations.y = { model = 'rate', size = 32, tau = '3 ms' }
+populations.noise = { model = 'poisson', size = 3, rate = '200 Hz' }
+projections.w = { from = 'x', to = 'y', weights.expr = '1e-3 * i', rule = { name = 'oja', eta = '1 /s' } }
+projections.drive = { from = 'noise', to = 'cell', receptor = 'exc', weights = [[1, 2, 3]] }
+[populations.cell]
+model = 'lif'
+size = 1
+tau = '20 ms'
+rest = '-60 mV'
+threshold = '0 mV'
+reset = '-60 mV'
+receptors.exc.tau = '9 ms'
+[record]
+voltage = ['cell']
+";
+const LAYER_FILE: &str = "layer.checkpoint.gz";
+
+fn all_of(mut reader: impl Read) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).unwrap();
+    bytes
+}
 
 fn folder(version: u32) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/format-{version}"))
@@ -39,6 +72,26 @@ fn renew(folder: &Path) {
         assert_eq!(finishes_within(&lab, pauses), name != "spikes");
         copy_folder(&lab.path("."), &folder.join(name));
     }
+    let lab = Lab::ran(LAYER);
+    let checkpoint = fs::File::open(lab.path("out/.hebb/run-0.checkpoint")).unwrap();
+    write(&folder.join(LAYER_FILE), all_of(GzEncoder::new(checkpoint, Compression::best()))).unwrap();
+}
+
+/// Goes on from the stored state, and again from what this release saves of that.
+fn check_layer(version: u32) {
+    let bytes = all_of(GzDecoder::new(fs::File::open(folder(version).join(LAYER_FILE)).unwrap()));
+    let longer = network(LAYER, &["steps=140".into()]);
+    let (mut simulation, mut saved) = (read_checkpoint(&bytes, &longer).unwrap(), Vec::new());
+    assert_eq!(simulation.steps_done(), 67);
+    simulation.advance(30, &mut ()).unwrap();
+    simulation.save(&mut saved).unwrap();
+    let again = Simulation::load(&longer, Detail::Full, &mut &saved[..]).unwrap();
+    let [resumed, unbroken] =
+        [Course::finish(again, Tape::new(&longer)), Course::of(&longer)].map(|course| {
+            let voltages = course.tape.rows(longer.record.recordings[0].what);
+            [course.weights[0].values(), &voltages[voltages.len() - 40..].concat()].concat()
+        });
+    assert_close(&resumed, &unbroken, 1e-9);
 }
 
 #[test]
@@ -47,6 +100,7 @@ fn stored_studies_of_each_version_resume_and_plot() {
         renew(&folder(CHECKPOINT.version));
     }
     for version in 1..=CHECKPOINT.version {
+        check_layer(version);
         for (name, length) in [("spikes", "duration=60 ms"), ("rates", "steps=80"), ("sweep", "steps=50")] {
             let lab = Lab::empty();
             copy_folder(&folder(version).join(name), &lab.path("."));

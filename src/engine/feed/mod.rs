@@ -1,13 +1,20 @@
 //! The source's side of a projection, worked out once for all of the target's rows.
 
+mod arrivals;
+mod packed;
+
 use std::io;
 use std::ops::Range;
 
 use super::archive::{Archive, ensure};
-use super::matrix::Matrix;
-use super::plan::{LinkPlan, Slot};
+
+use super::overlaps::Overlaps;
+use super::plan::{Deferred, LinkPlan, Slot};
+use super::ring::Ring;
 use super::side::RuleSide;
-use super::signal::{Channel, Signal, SpikeLog};
+use super::signal::{Channel, Signal};
+use super::sizing::Storage;
+use super::spike_log::SpikeLog;
 use super::wiring::Axons;
 use crate::equation::Frame;
 use crate::model::{Delay, Endpoint, Var};
@@ -40,26 +47,15 @@ pub struct Feed<T: Real> {
     pub packed: bool,
     /// For each operand and column, the ring's steps side by side. Empty unless that pays.
     transposed: Vec<Vec<Line<T>>>,
+    /// Where steps come singly: each column's `v` of the step before, and its `x`. One load then serves both.
+    pub pairs: Vec<[T; 2]>,
+    /// The operand `v`, if the phase's passes can read pairs.
+    paired: Option<usize>,
+    /// Where changes may be deferred.
+    pub overlaps: Option<Overlaps<T>>,
+    /// What the phase defers, if it does.
+    deferred: Option<Deferred>,
 }
-
-/// A row for each recent step.
-#[derive(Clone, Copy)]
-pub struct Ring<'a, T: Real> {
-    pub rows: &'a [Line<T>],
-    pub lines: usize,
-    pub mask: u64,
-    pub delay: u64,
-}
-
-impl<'a, T: Real> Ring<'a, T> {
-    #[inline(always)]
-    pub fn at(&self, step: u64) -> &'a [Line<T>] {
-        &self.rows[(step.wrapping_sub(self.delay) & self.mask) as usize * self.lines..][..self.lines]
-    }
-}
-
-/// From this many steps at a time, one load of all of a column's steps beats a load for each.
-const WORTH_TRANSPOSING: u64 = 2;
 
 impl<T: Real> Feed<T> {
     /// `depth` is a power of two above the number of steps that are prepared at a time.
@@ -67,10 +63,10 @@ impl<T: Real> Feed<T> {
         plan: &LinkPlan,
         axons: Option<Axons>,
         has_spikes: bool,
-        packed: bool,
+        storage: Storage,
         [depth, copies]: [usize; 2],
     ) -> Self {
-        let from = plan.projection.from.clone();
+        let (from, packed) = (plan.projection.from.clone(), plan.traits.clocked && storage.packed);
         let width = axons.as_ref().map_or(from.size(), |axons| axons.sources.len());
         let delays = match (&plan.projection.delay, &axons) {
             (Delay::Steps(delay), _) => [*delay; 2],
@@ -104,7 +100,11 @@ impl<T: Real> Feed<T> {
             lines,
             copies,
             packed,
+            pairs: Vec::new(),
+            paired: None,
             transposed,
+            overlaps: storage.defers.then(|| Overlaps::new(lines, depth as usize)),
+            deferred: None,
         }
     }
 
@@ -116,7 +116,10 @@ impl<T: Real> Feed<T> {
         self.is_idle = !plan.sweeps() && !is_read_by_events && clocked.pre.states.is_empty();
         let is_plain =
             clocked.pre.operands.len() == 1 && clocked.pre.states.is_empty() && self.axons.is_none();
+        self.paired = plan.paired().filter(|_| self.packed && is_prompt);
+        self.deferred = plan.deferred().filter(|_| self.overlaps.is_some());
         self.reads_history = is_plain
+            && self.deferred.is_none()
             && is_prompt
             && !self.packed
             && self.copies == 1
@@ -164,67 +167,24 @@ impl<T: Real> Feed<T> {
         &self.rings[operand][(step & (self.depth - 1)) as usize * self.lines..][..self.lines]
     }
 
-    /// Tells by its slot whether a synapse was there when the spike that now arrives on `axon` was fired.
-    #[inline]
-    pub fn reach<'a>(
-        &self,
-        plan: &LinkPlan,
-        matrix: &'a Matrix<T>,
-        axon: u32,
-        step: u64,
-    ) -> impl Fn(u32) -> bool + use<'a, T> {
-        let births =
-            plan.events.as_ref().and_then(|events| events.birth).map(|birth| T::flat(&matrix.states[&birth]));
-        let fired =
-            step - self.axons.as_ref().map_or(self.delays[0], |axons| axons.delays[axon as usize].into());
-        move |slot| births.is_none_or(|births| births[slot as usize].widen() <= fired as f64)
-    }
-
     /// Works out `steps`, which follow on those of the last call.
-    pub fn prepare(&mut self, steps: Range<u64>, signals: &[Signal]) {
+    pub fn prepare(&mut self, steps: Range<u64>, signals: &[Signal], with_overlaps: bool) {
         let source = &signals[self.from.population];
-        if self.has_spikes && self.axons.is_none() && self.width == source.size {
-            self.arrivals.copy_delayed(&source.spikes, steps.clone(), self.delays[0]);
-        } else if self.has_spikes {
-            self.arrivals.restart(steps.start);
-            steps.clone().for_each(|step| self.find_arrivals(step, source));
-        }
+        self.prepare_arrivals(steps.clone(), source);
         if self.is_idle || self.reads_history {
             return;
         }
         dispatch!(simd => {
             for step in steps.clone() {
                 self.work_out(simd, step, source);
+                if with_overlaps {
+                    self.overlap(simd, step);
+                }
             }
         });
-        if self.packed && steps.end - steps.start >= WORTH_TRANSPOSING {
-            self.transpose();
-        } else {
-            self.transposed.iter_mut().for_each(Vec::clear);
+        if self.packed {
+            self.prepare_tables(steps);
         }
-    }
-
-    #[inline(always)]
-    fn find_arrivals(&mut self, step: u64, source: &Signal) {
-        let Range { start, end } = self.from.range;
-        let fired = source.spikes.at(step.wrapping_sub(self.delays[0])).iter();
-        let fired = fired
-            .filter(|&&neuron| (start..end).contains(&(neuron as usize)))
-            .map(|neuron| neuron - start as u32);
-        match &self.axons {
-            None => self.arrivals.open().extend(fired),
-            Some(axons) => {
-                let mask = self.in_flight.len() - 1;
-                for axon in
-                    fired.flat_map(|source| axons.starts[source as usize]..axons.starts[source as usize + 1])
-                {
-                    let arrival = step + u64::from(axons.delays[axon]) - self.delays[0];
-                    self.in_flight[arrival as usize & mask].push(axon as u32);
-                }
-                self.arrivals.open().append(&mut self.in_flight[step as usize & mask]);
-            }
-        }
-        self.arrivals.close_step();
     }
 
     #[inline(always)]
@@ -276,48 +236,13 @@ impl<T: Real> Feed<T> {
         }
     }
 
-    fn transpose(&mut self) {
-        self.transposed.resize(self.rings.len(), Vec::new());
-        for (ring, table) in self.rings.iter().zip(&mut self.transposed) {
-            table.resize(self.lines * T::LANES, bytemuck::Zeroable::zeroed());
-            dispatch!(simd => {
-                for (line, columns) in table.chunks_exact_mut(T::LANES).enumerate() {
-                    turn::<T, _>(simd, |step| &ring[step * self.lines + line], |column, steps| T::store(steps, &mut columns[column]));
-                }
-            });
-        }
-    }
-
-    /// Puts an operand's value in `steps` at each slot's column into `staged`, by step in the ring and cell.
-    /// Meanwhile the cells' `weights` are fetched from memory.
-    pub fn gather(
-        &self,
-        operand: usize,
-        steps: Range<u64>,
-        columns: &[u32],
-        weights: &[Line<T>],
-        staged: &mut [Line<T>],
-    ) {
-        let cells = weights.len();
-        match self
-            .transposed
-            .get(operand)
-            .filter(|table| !table.is_empty() && steps.end - steps.start >= WORTH_TRANSPOSING)
-        {
-            Some(table) => dispatch!(simd => {
-                for (cell, columns) in columns.chunks_exact(T::LANES).enumerate() {
-                    prefetch(&weights[cell..], 1);
-                    turn::<T, _>(simd, |lane| &table[columns[lane] as usize], |step, values| T::store(values, &mut staged[step * cells + cell]));
-                }
-            }),
-            None => dispatch!(simd => {
-                for step in steps.clone() {
-                    let (values, row) = (T::flat(self.operand(operand, step)), step as usize % T::LANES);
-                    for (line, columns) in staged[row * cells..].iter_mut().zip(columns.chunks_exact(T::LANES)) {
-                        T::store(Vector::<T, _>::from_fn(simd, #[inline(always)] |lane| values[columns[lane] as usize]), line);
-                    }
-                }
-            }),
+    #[inline(always)]
+    fn overlap<S: Simd>(&mut self, simd: S, step: u64) {
+        if let (Some(overlaps), Some(Deferred { operand })) = (&mut self.overlaps, self.deferred) {
+            let row = |operand: usize| {
+                &self.rings[operand][(step & (self.depth - 1)) as usize * self.lines..][..self.lines]
+            };
+            overlaps.add(simd, step, row(0), operand.map(row));
         }
     }
 
@@ -340,28 +265,11 @@ impl<T: Real> Feed<T> {
             archive.value(axons)?;
             ensure(axons.iter().all(|&axon| (axon as usize) < self.width))?;
         }
+        self.overlaps.iter_mut().try_for_each(|overlaps| overlaps.archive(now, archive))?;
         plan.clocked
             .iter()
             .try_for_each(|clocked| self.side.archive(&clocked.pre, &mut self.frame, now, archive))
     }
-}
-
-/// Reads a square of numbers line by line, and writes it column by column.
-#[inline(always)]
-fn turn<'a, T: Real, S: Simd>(
-    simd: S,
-    read: impl Fn(usize) -> &'a Line<T>,
-    mut write: impl FnMut(usize, Vector<T, S>),
-) {
-    // Spelled out, because the square stays in registers only if no loop is left.
-    macro_rules! turn {
-        ($($k:literal)*) => {
-            let mut square = [$(if $k < T::LANES { T::load(simd, read($k)) } else { T::splat(simd, 0.0) }),*];
-            transpose::<T, S>(&mut square);
-            $(if $k < T::LANES { write($k, square[$k]) })*
-        };
-    }
-    turn!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 }
 
 /// Writes the first `width` of `values` to `row`, and zeros after them.
