@@ -19,7 +19,6 @@ populations.y = { model = "rate", size = 1000, activation = "tanh" }
 from = "x"
 to = "y"
 weights = { normal = [0, 0.02] }
-bounds = [-0.2, 0.2]
 rule = { name = "covariance", eta = 2e-5, tau = 50 }
 "#;
 
@@ -51,18 +50,19 @@ fn timed(work: impl FnOnce()) -> f64 {
 
 fn main() -> Result<(), Box<dyn Error>> {
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
-    let document = Document::from_text(EXPERIMENT, "limit.toml".as_ref(), &Overrides::default())?;
-    let Subject::Network(network) = &document.variants()[0].experiment.subject else {
-        return Err("no network".into());
-    };
     let limit = speed(|| timed(|| dispatch!(hebb::simd::level(), simd => in_registers(simd))));
-    let reached = speed(|| {
-        let mut simulation = Simulation::new(network, Detail::Full);
-        timed(|| simulation.advance(u64::MAX, &mut ()).expect("nothing is written"))
-    });
-    println!(
-        "in registers {limit:.1}, simulated {reached:.1} billion synapse-steps a second: {:.0}%",
-        100.0 * reached / limit
-    );
+    println!("{limit:.1} billion synapse-steps a second in registers");
+    for (case, bound) in [("off their bounds", 0.2), ("on them", 0.05)] {
+        let text = format!("{EXPERIMENT}bounds = [-{bound}, {bound}]");
+        let document = Document::from_text(&text, "limit.toml".as_ref(), &Overrides::default())?;
+        let Subject::Network(network) = &document.variants()[0].experiment.subject else {
+            return Err("no network".into());
+        };
+        let reached = speed(|| {
+            let mut simulation = Simulation::new(network, Detail::Full);
+            timed(|| simulation.advance(u64::MAX, &mut ()).expect("nothing is written"))
+        });
+        println!("{reached:.1} simulated, with weights {case}: {:.0}%", 100.0 * reached / limit);
+    }
     Ok(())
 }
