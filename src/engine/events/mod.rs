@@ -14,7 +14,6 @@ use std::io;
 
 use arrive::Route;
 use backlog::Backlog;
-
 use respond::Responder;
 pub use respond::Surroundings;
 pub use table::{MOST_TARGETS, Table};
@@ -23,7 +22,6 @@ use traces::{Resources, SpikeMemory};
 use super::archive::Archive;
 use super::matrix::Matrix;
 use super::plan::{EventPlan, LinkPlan, Slot};
-
 use super::wiring::Wiring;
 use crate::equation::{Frame, Place};
 use crate::model::Side;
@@ -130,10 +128,9 @@ impl<T: Real> Synapses<T> {
         if around.step & self.tick == 0 {
             self.rescale(around.step);
         }
-        let (count, onward) = around.source.arrivals.onward(around.step);
         if matches!(self.route, Route::Ahead(_)) {
             self.arrive_ahead(!fired.is_empty(), around);
-        } else if count > 0 {
+        } else if let (count @ 1.., onward) = around.source.arrivals.onward(around.step) {
             self.arrive(count, onward, around);
         }
         if !fired.is_empty() {

@@ -7,7 +7,6 @@ use std::io;
 use std::ops::Range;
 
 use super::archive::{Archive, ensure};
-
 use super::overlaps::Overlaps;
 use super::plan::{Deferred, LinkPlan, Slot};
 use super::ring::Ring;
@@ -162,9 +161,16 @@ impl<T: Real> Feed<T> {
         self.axons.as_ref().map_or(axon, |axons| axons.sources[axon] as usize)
     }
 
+    /// Where a step lies in each ring.
+    #[inline(always)]
+    fn row(&self, step: u64) -> Range<usize> {
+        let start = (step & (self.depth - 1)) as usize * self.lines;
+        start..start + self.lines
+    }
+
     #[inline(always)]
     pub fn operand(&self, operand: usize, step: u64) -> &[Line<T>] {
-        &self.rings[operand][(step & (self.depth - 1)) as usize * self.lines..][..self.lines]
+        &self.rings[operand][self.row(step)]
     }
 
     /// Works out `steps`, which follow on those of the last call.
@@ -230,18 +236,18 @@ impl<T: Real> Feed<T> {
                 }
             },
         );
+        let span = self.row(step);
         for (ring, &place) in self.rings.iter_mut().zip(&self.side.operands) {
-            let row = &mut ring[(step & (self.depth - 1)) as usize * self.lines..][..self.lines];
+            let row = &mut ring[span.clone()];
             keep::<T, S>(simd, self.frame.lines_at(place), (self.copies - 1) * stride + self.width, row);
         }
     }
 
     #[inline(always)]
     fn overlap<S: Simd>(&mut self, simd: S, step: u64) {
+        let span = self.row(step);
         if let (Some(overlaps), Some(Deferred { operand })) = (&mut self.overlaps, self.deferred) {
-            let row = |operand: usize| {
-                &self.rings[operand][(step & (self.depth - 1)) as usize * self.lines..][..self.lines]
-            };
+            let row = |operand: usize| &self.rings[operand][span.clone()];
             overlaps.add(simd, step, row(0), operand.map(row));
         }
     }

@@ -71,8 +71,8 @@ impl<T: Real> Part<T> {
                 now,
             );
         }
-        self.streams =
-            plan.neurons.kind == Kind::Rate && matches!(&plan.links[..], [only] if Link::<T>::streams(only));
+        self.streams = plan.neurons.kind == Kind::Rate
+            && matches!(&plan.links[..], [only] if only.only_pass().is_some());
         let routines =
             self.neurons.plain_step().zip(self.links.first().and_then(|link| link.side.plain_step()));
         self.between = routines.filter(|_| self.streams).and_then(|(respond, learn)| respond.then(learn));

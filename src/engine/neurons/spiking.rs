@@ -38,7 +38,6 @@ impl Spiking {
         let mut spiking = Self {
             rows,
             awake: Vec::new(),
-
             active: vec![0; frame.lines().div_ceil(GROUP)],
             flags: frame.place(Slot::Awake),
             jump: frame.place(Slot::Jump),

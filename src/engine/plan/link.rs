@@ -128,19 +128,27 @@ pub struct Deferred {
 }
 
 impl LinkPlan {
-    /// The source's operand `v`, if each step is one pass that reads just that and `x`.
-    pub fn paired(&self) -> Option<usize> {
-        let is_one_pass = self.events.is_none() && !self.projection.has_upkeep();
-        match self.clocked.as_ref().filter(|clocked| is_one_pass && clocked.every == 1)?.update {
-            Update::Fused(Fused { form, columns: [v, _], .. }) if form != Form::Double => Some(v),
+    /// The update, if it runs in each step and no upkeep follows it.
+    fn steady_update(&self) -> Option<&Update> {
+        let clocked = self.clocked.as_ref()?;
+        (clocked.every == 1 && !self.projection.has_upkeep()).then_some(&clocked.update)
+    }
+
+    /// The fused pass, if each step is that and nothing else.
+    pub fn only_pass(&self) -> Option<Fused> {
+        match *self.steady_update()? {
+            Update::Fused(fused) if self.events.is_none() => Some(fused),
             _ => None,
         }
     }
 
+    /// The source's operand `v`, if each step is one pass that reads just that and `x`.
+    pub fn paired(&self) -> Option<usize> {
+        self.only_pass().filter(|fused| fused.form != Form::Double).map(|fused| fused.columns[0])
+    }
+
     pub fn deferred(&self) -> Option<Deferred> {
-        let clocked =
-            self.clocked.as_ref().filter(|clocked| clocked.every == 1 && !self.projection.has_upkeep())?;
-        match clocked.update {
+        match *self.steady_update()? {
             Update::None => Some(Deferred { operand: None }),
             Update::Fused(Fused { form: Form::Outer | Form::Scaled, columns: [v, _], .. }) => {
                 Some(Deferred { operand: Some(v) })
@@ -185,7 +193,6 @@ impl LinkPlan {
                     .collect(),
                 on_pre: respond(&rule.on_pre, Side::Pre),
                 on_post: respond(&rule.on_post, Side::Post),
-
                 target_variables: (read.iter().filter(|_| neurons.kind == Kind::Spiking))
                     .filter_map(|var| {
                         if let Var::Neuron(Side::Post, variable @ 1..) = *var { Some(variable) } else { None }

@@ -15,16 +15,7 @@ use crate::equation::Frame;
 use crate::simd::Real;
 
 impl<T: Real> Link<T> {
-    /// Whether each step is one fused pass and nothing else, so that [`stream`](Self::stream) can take them.
-    pub fn streams(plan: &LinkPlan) -> bool {
-        let is_fused = plan
-            .clocked
-            .as_ref()
-            .is_some_and(|clocked| matches!(clocked.update, Update::Fused(_)) && clocked.every == 1);
-        is_fused && plan.events.is_none() && !plan.projection.has_upkeep()
-    }
-
-    /// The first step from `step` on that it cannot take so, though the rule [`streams`](Self::streams).
+    /// The first step from `step` on that [`stream`](Self::stream) cannot take, though each is one fused pass.
     #[inline(always)]
     pub fn streams_until(&self, step: u64) -> u64 {
         self.deferral.as_ref().filter(|_| self.defers).map_or(u64::MAX, |deferral| deferral.next_due(step))
