@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::Status;
-use super::console::{BAD, BOLD, Console, GOOD, counted, paint, paragraphs, table};
+use super::console::{BAD, BOLD, Console, GOOD, counted, paint, paragraphs, prefix, table};
 use crate::analysis::{Figure, Figures, rounded};
 use crate::study::{Checked, Finished, Result, Run, Table};
 
@@ -165,10 +165,6 @@ fn tally(all: usize, failed: usize) -> String {
         (_, 0) => paint(GOOD, format!("{all} of {} met", counted(all, "expectation"))),
         _ => paint(BAD, format!("{failed} of {} failed", counted(all, "expectation"))),
     }
-}
-
-pub fn prefix(variant: Option<&str>) -> String {
-    variant.map(|name| format!("{name}: ")).unwrap_or_default()
 }
 
 /// `hebb: w.norm: found 1.2, expected at most 1`, and where it failed.

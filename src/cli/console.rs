@@ -109,6 +109,11 @@ pub fn paragraphs(blocks: impl IntoIterator<Item = String>) -> String {
     blocks.iter().map(|block| block.trim_end()).collect::<Vec<_>>().join("\n\n")
 }
 
+/// Starts a line about a variant, where there are variants.
+pub fn prefix(variant: Option<&str>) -> String {
+    variant.map(|name| format!("{name}: ")).unwrap_or_default()
+}
+
 /// `1 step`, `2 steps`.
 pub fn counted<N: Display>(count: N, noun: &str) -> String {
     let count = count.to_string();

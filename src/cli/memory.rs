@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::closing::prefix;
-use super::console::{BOLD, counted, paint, paragraphs, table};
+use super::console::{BOLD, counted, paint, paragraphs, prefix, table};
 use crate::analysis::{MemoryFigures, rounded};
 use crate::memory::{Diagnosis, EXAMPLES, Outcome};
 use crate::model::{Learning, Memory};

@@ -9,8 +9,8 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 use walkdir::{DirEntry, WalkDir};
 
-use super::closing::{check_as_json, check_line, prefix};
-use super::console::{BAD, BOLD, Console, FAINT, GOOD, counted, paint};
+use super::closing::{check_as_json, check_line};
+use super::console::{BAD, BOLD, Console, FAINT, GOOD, counted, paint, prefix};
 use super::watch::Watch;
 use super::{Changes, Status};
 use crate::output::{self, AtPath, PRIVATE};

@@ -7,6 +7,8 @@ use crate::model::{Change, Var};
 const ROUNDING: f64 = 1e-10;
 /// How often the states that follow differential equations are moved towards their rest.
 const SWEEPS: usize = 8;
+/// For the curve against `y`, `x` is held this far above its baseline, so that a rule on deviations shows a slope.
+pub const RAISED: f64 = 1.5;
 
 #[derive(Clone, Copy)]
 pub struct Point {

@@ -1,6 +1,6 @@
 //! Explains a rule on activities.
 
-use super::activity::{Bench, Point};
+use super::activity::{Bench, Point, RAISED};
 use super::roots::{roots, spaced};
 use super::specimen::Specimen;
 use super::{Answers, Class, Explanation, Response, SignMap, sides, signed, stops};
@@ -8,8 +8,6 @@ use crate::analysis::rounded;
 
 const CURVE_POINTS: usize = 201;
 const MAP_POINTS: usize = 81;
-/// For the curve against `y`, `x` is held this far above its baseline, so that a rule on deviations shows a slope.
-pub const RAISED: f64 = 1.5;
 
 pub fn explain(outline: Explanation, specimen: &Specimen) -> Explanation {
     let bench = bench_for(specimen);

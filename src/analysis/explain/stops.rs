@@ -1,8 +1,7 @@
 //! Where a rule stops changing the weight, in words.
 
-use super::activity::{Bench, Point};
+use super::activity::{Bench, Point, RAISED};
 use super::pairing::Window;
-use super::rate::RAISED;
 use super::roots::{roots, spaced};
 use super::specimen::Specimen;
 use crate::analysis::rounded;
