@@ -53,7 +53,7 @@ pub(super) fn checksum(reader: impl Read, bytes: u64) -> io::Result<u64> {
 pub struct Format {
     /// Opens the file, and names it in messages.
     pub tag: &'static str,
-    /// The latest. The contents of earlier ones tell their readers what they are.
+    /// The latest. Earlier ones open too.
     pub version: u32,
 }
 
@@ -71,8 +71,8 @@ impl Format {
         hashing.inner.write_all(&hashing.checksum().to_le_bytes())
     }
 
-    /// Checks the whole file before any of it is believed, and leaves `reader` at the contents.
-    pub fn unseal(self, reader: &mut (impl Read + Seek)) -> io::Result<()> {
+    /// Checks the whole file before any of it is believed, leaves `reader` at the contents, and gives their version.
+    pub fn unseal(self, reader: &mut (impl Read + Seek)) -> io::Result<u32> {
         let damaged = |how: &str| invalid(format!("the {} is damaged: {how}", self.tag));
         let start = self.tag.len() as u64 + 4;
         let sealed = reader.seek(SeekFrom::End(0))?.checked_sub(CHECKSUM_LENGTH).filter(|&end| end >= start);
@@ -86,7 +86,7 @@ impl Format {
         reader.read_exact(&mut tag)?;
         match u32::from_le_bytes(read_array(reader)?) {
             _ if tag != self.tag.as_bytes() => Err(invalid(format!("it is no {}", self.tag))),
-            version if version <= self.version => Ok(()),
+            version if version <= self.version => Ok(version),
             version => Err(invalid(format!(
                 "the {} has format {version}, and this release reads up to format {}: install a newer hebb",
                 self.tag, self.version
@@ -104,9 +104,13 @@ impl Format {
     }
 
     pub fn open(self, path: &Path) -> Result<BufReader<File>> {
+        Ok(self.open_versioned(path)?.1)
+    }
+
+    pub fn open_versioned(self, path: &Path) -> Result<(u32, BufReader<File>)> {
         let mut file = File::open(path).reading(path)?;
-        self.unseal(&mut file).reading(path)?;
-        Ok(BufReader::with_capacity(BUFFER, file))
+        let version = self.unseal(&mut file).reading(path)?;
+        Ok((version, BufReader::with_capacity(BUFFER, file)))
     }
 }
 

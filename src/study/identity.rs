@@ -9,7 +9,7 @@ use super::error::{Error, Result};
 use crate::output::sealed::{Format, put, take};
 use crate::output::{self, AtPath, Durability};
 
-/// Of all that a study stores but the engine's state. `tests/fixtures` keeps a folder of each version.
+/// Of all that a study stores but the engine's state and a sweep's rows. `tests/fixtures` keeps a folder of each version.
 pub(super) const RECORD: Format = Format { tag: "hebb record", version: 1 };
 
 /// Keys that change no figure.
@@ -37,20 +37,30 @@ impl Identity {
 
     /// Refuses an experiment that differs from `saved` in more than its length and what it shows or expects.
     pub fn continues(&self, saved: &Self) -> Result<()> {
-        if self.fingerprint == saved.fingerprint {
-            return Ok(());
-        }
-        let changed = self.difference(saved, &[DECORATION, OPEN_ENDED].concat());
-        Err(changed_since(changed.unwrap_or("a data file, or the length of an earlier phase,".into())))
+        self.change_in_course(saved).map_or(Ok(()), |changed| Err(changed_since(changed)))
     }
 
     /// Refuses a sweep for which the saved points do not hold.
     pub fn shares_points(&self, saved: &Self) -> Result<()> {
-        self.continues(saved)?;
-        self.difference(saved, &DECORATION).map_or(Ok(()), |changed| Err(changed_since(changed)))
+        self.change_in_points(saved).map_or(Ok(()), |changed| Err(changed_since(changed)))
+    }
+
+    /// Names what keeps the points of one sweep from holding for the other.
+    pub fn change_in_points(&self, saved: &Self) -> Option<String> {
+        self.change_in_course(saved).or_else(|| self.difference(saved, &DECORATION))
+    }
+
+    fn change_in_course(&self, saved: &Self) -> Option<String> {
+        (self.fingerprint != saved.fingerprint).then(|| {
+            let changed = self.difference(saved, &[DECORATION, OPEN_ENDED].concat());
+            changed.unwrap_or("a data file, or the length of an earlier phase,".into())
+        })
     }
 
     fn difference(&self, saved: &Self, ignored: &[&str]) -> Option<String> {
+        if self.text == saved.text {
+            return None;
+        }
         let parse = |text: &str| text.parse::<Table>().ok().map(Value::Table);
         let path = first_difference(&parse(&saved.text)?, &parse(&self.text)?, ignored)?;
         Some(format!("`{}`", path.trim_end_matches('.')))

@@ -21,6 +21,7 @@ mod workspace;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -52,6 +53,7 @@ pub struct Study {
     /// Stands in for a title.
     name: String,
     document: Document,
+    identity: OnceLock<Identity>,
     needs: Needs,
     opened: Instant,
     clock: Clock,
@@ -86,7 +88,15 @@ impl Study {
         let (opened, clock) = (Instant::now(), Clock::default());
         let document = clock.building(|| read(path))?;
         let name = path.file_stem().unwrap_or_default().display().to_string();
-        let mut study = Self { path: path.into(), name, document, needs: Needs::default(), opened, clock };
+        let mut study = Self {
+            path: path.into(),
+            name,
+            document,
+            identity: OnceLock::new(),
+            needs: Needs::default(),
+            opened,
+            clock,
+        };
         study.needs = study.clock.building(|| match study.document.sweep() {
             Some(_) => study.check_points(),
             None => study.check_variants(),
@@ -173,12 +183,12 @@ impl Study {
         Ok(self.document.point(number / points, number % points)?)
     }
 
-    fn identity(&self) -> Identity {
-        Identity {
+    fn identity(&self) -> &Identity {
+        self.identity.get_or_init(|| Identity {
             name: self.name.clone(),
             fingerprint: self.document.fingerprint(),
             text: self.document.as_run().text,
-        }
+        })
     }
 
     /// Where a variant's own files go, within the results.

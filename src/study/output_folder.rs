@@ -65,7 +65,7 @@ impl<'a> OutputFolder<'a> {
     }
 
     pub fn store_rows(&self, rows: Rows) -> Result<Findings> {
-        rows.write(&self.workspace.draft.files().join(POINTS), Durability::Cached)?;
+        rows.write(&self.workspace.draft.files().join(POINTS), self.study.identity(), Durability::Cached)?;
         self.study.tabulate(rows)
     }
 

@@ -54,7 +54,7 @@ fn load(folder: &Path, overrides: &Overrides) -> Result<(Study, Findings)> {
         Study::checked(&folder.join(EXPERIMENT), |path| Ok(Document::from_text(&text, path, overrides)?))?;
     let study = Study { name, ..study };
     let findings = if study.document.sweep().is_some() {
-        study.tabulate(Rows::read(&[folder.join(POINTS)], &study.all_points())?)?
+        study.tabulate(Rows::read(&folder.join(POINTS))?.0)?
     } else {
         let run = |(index, variant)| {
             let path = folder.join(stored_course(index));

@@ -31,7 +31,7 @@ impl Study {
         let saved = workspace.rows_checkpoint(&points);
         let _alone = Lock::exclusive(&saved.with_extension("lock"), &saved)?;
         let sweeper = Sweeper::new(self, points.clone(), Some(&workspace), options.saving, monitor)?;
-        sweeper.run(&self.clock, &|_| Ok(()))?.write(&saved, Durability::Synced)?;
+        sweeper.run(&self.clock, &|_| Ok(()))?.write(&saved, self.identity(), Durability::Synced)?;
         Ok(points.len())
     }
 }
@@ -53,7 +53,7 @@ pub fn gather(options: &Options, monitor: &dyn Monitor) -> Result<Finished> {
     let out = OutputFolder::open(&study, options, monitor)?;
     out.begin(Start::Resume)?;
     let points = study.all_points();
-    let rows = saved_rows(&workspace, &points)?;
+    let rows = saved_rows(&workspace, study.identity(), &points)?;
     let missing: Vec<_> = rows.missing(points.clone()).collect();
     if !missing.is_empty() {
         let spans = spans(&missing);

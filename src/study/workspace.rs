@@ -11,6 +11,7 @@ use super::error::{Error, Result, unusable};
 use super::identity::Identity;
 use super::subject::as_network;
 use super::{Start, Study, checkpoint};
+use crate::model::{Experiment, Network};
 use crate::output::{self, AtPath, Draft, Durability, Folder, Lock, PRIVATE, files_below, link, remove};
 
 pub(super) const EXPERIMENT: &str = "experiment.toml";
@@ -44,8 +45,15 @@ impl Workspace {
         self.draft.path.join(format!("run-{variant}.{CHECKPOINT}"))
     }
 
-    pub fn point_checkpoint(&self, point: usize) -> PathBuf {
-        self.draft.path.join(format!("point-{point}.{CHECKPOINT}"))
+    /// The name tells the experiment and its length, so the state of another that was copied here is never taken up.
+    pub fn point_checkpoint(&self, study: &Study, number: usize, point: &Experiment) -> PathBuf {
+        let (fingerprint, steps) =
+            (study.identity().fingerprint, as_network(point).map_or(0, Network::steps));
+        let beside_rows_of_version_1 = self.draft.path.join(format!("point-{number}.{CHECKPOINT}"));
+        if beside_rows_of_version_1.exists() {
+            return beside_rows_of_version_1;
+        }
+        self.draft.path.join(format!("point-{number}-{fingerprint:032x}-{steps}.{CHECKPOINT}"))
     }
 
     /// Holds the figures of those of `points` that are done.

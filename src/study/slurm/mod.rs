@@ -97,7 +97,7 @@ impl Study {
         }
         // The queue comes first, or a task that ends in between would be in neither list.
         let queued = jobs.queued()?;
-        let mut tasks = jobs.unfinished(&saved_rows(&workspace, &points)?, points.len());
+        let mut tasks = jobs.unfinished(&saved_rows(&workspace, self.identity(), &points)?, points.len());
         tasks.retain(|task| !queued.contains(task));
         if tasks.is_empty() {
             monitor.tell("every task is done or in the queue");

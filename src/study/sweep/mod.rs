@@ -18,6 +18,7 @@ pub use self::table::Table;
 use super::capacity::{MODEST, free_memory};
 use super::checkpoint::Keep;
 use super::error::{Error, Result, unusable};
+use super::identity::Identity;
 use super::monitor::{Alarm, Clock, Job, Monitor, Saving, Times};
 use super::workspace::Workspace;
 use super::{Study, subject};
@@ -37,9 +38,27 @@ pub(super) struct Sweeper<'a> {
     done: Mutex<(Rows, Alarm)>,
 }
 
-/// The rows of those of `points` that the workspace has saved.
-pub(super) fn saved_rows(workspace: &Workspace, points: &Range<usize>) -> Result<Rows> {
-    Rows::read(&workspace.rows_checkpoints(points), points).map_err(unusable)
+/// The rows of those of `points` that the workspace has saved. Refuses rows of another experiment,
+/// which get there when folders are copied over one another.
+pub(super) fn saved_rows(workspace: &Workspace, identity: &Identity, points: &Range<usize>) -> Result<Rows> {
+    let mut all = Rows::default();
+    for path in workspace.rows_checkpoints(points) {
+        let (rows, origin) = Rows::read(&path).map_err(unusable)?;
+        if let Some(changed) = origin.and_then(|origin| identity.change_in_points(&origin)) {
+            return Err(Error::refused(
+                format!(
+                    "{} holds shards of different experiments: {changed} differs between {} and {}",
+                    workspace.root.display(),
+                    path.display(),
+                    workspace.experiment().display()
+                ),
+                "run the wrong shards again into an empty folder, and copy that over this one; \
+                 or run with --restart to begin again",
+            ));
+        }
+        all.merge(rows, points);
+    }
+    Ok(all)
 }
 
 impl<'a> Sweeper<'a> {
@@ -51,7 +70,7 @@ impl<'a> Sweeper<'a> {
         saving: Saving,
         monitor: &'a dyn Monitor,
     ) -> Result<Self> {
-        let rows = workspace.map(|workspace| saved_rows(workspace, &points)).transpose()?;
+        let rows = workspace.map(|workspace| saved_rows(workspace, study.identity(), &points)).transpose()?;
         let done = Mutex::new((rows.unwrap_or_default(), Alarm::new(saving)));
         Ok(Self { study, points, workspace, saving, monitor, done })
     }
@@ -88,7 +107,8 @@ impl<'a> Sweeper<'a> {
 
     fn save(&self, (rows, alarm): &mut (Rows, Alarm)) -> Result<()> {
         let Some(workspace) = self.workspace else { return Ok(()) };
-        Ok(alarm.ring(|| rows.write(&workspace.rows_checkpoint(&self.points), Durability::Synced))?)
+        let path = workspace.rows_checkpoint(&self.points);
+        Ok(alarm.ring(|| rows.write(&path, self.study.identity(), Durability::Synced))?)
     }
 
     /// So few that they would fit in memory even if all ran at once.
@@ -124,7 +144,8 @@ impl<'a> Sweeper<'a> {
             return Err(Error::Interrupted);
         }
         let job = Job { monitor: self.monitor, clock, share: points.len() as f64 / self.points.len() as f64 };
-        let state = self.workspace.map(|workspace| workspace.point_checkpoint(points[0]));
+        let state =
+            self.workspace.map(|workspace| workspace.point_checkpoint(self.study, points[0], members[0]));
         let alarm = &mut Alarm::new(self.saving);
         let keep = state.clone().map(|path| Keep { path, last: None, alarm, preview: None });
         let summaries = subject::run_batch(members, job, keep)?;

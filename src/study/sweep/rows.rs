@@ -9,9 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Figure, Figures, Summary, check};
 use crate::model::Expectation;
-use crate::output::sealed::{put, take};
+use crate::output::sealed::{Format, put, take};
 use crate::output::{self, AtPath, Durability};
-use crate::study::identity::RECORD;
+use crate::study::identity::{Identity, RECORD};
+
+/// The identity of an experiment, and rows of its sweep. Version 1 has the rows alone.
+const ROWS: Format = Format { tag: RECORD.tag, version: 2 };
 
 /// The figures of one point.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,22 +66,24 @@ impl Rows {
         points.filter(|point| !self.points.contains_key(point))
     }
 
-    /// Those of `points` that any of the files holds.
-    pub fn read(files: &[impl AsRef<Path>], points: &Range<usize>) -> output::Result<Self> {
-        let mut all = Self::default();
-        for path in files.iter().map(AsRef::as_ref) {
-            let rows: Self = take(&mut RECORD.open(path)?).reading(path)?;
-            let layouts: Vec<_> =
-                rows.layouts.into_iter().map(|layout| all.layouts.insert_full(layout).0).collect();
-            let wanted = rows.points.into_iter().filter(|(point, _)| points.contains(point));
-            all.points.extend(
-                wanted.filter_map(|(k, row)| Some((k, Row { layout: *layouts.get(row.layout)?, ..row }))),
-            );
-        }
-        Ok(all)
+    /// Takes in what `other` has of `points`.
+    pub fn merge(&mut self, other: Self, points: &Range<usize>) {
+        let layouts: Vec<_> =
+            other.layouts.into_iter().map(|layout| self.layouts.insert_full(layout).0).collect();
+        let wanted = other.points.into_iter().filter(|(point, _)| points.contains(point));
+        self.points.extend(
+            wanted.filter_map(|(k, row)| Some((k, Row { layout: *layouts.get(row.layout)?, ..row }))),
+        );
     }
 
-    pub fn write(&self, path: &Path, durability: Durability) -> output::Result<()> {
-        RECORD.write(path, durability, |writer| put(writer, self))
+    /// A file's rows, and the experiment that they are of, where it says.
+    pub fn read(path: &Path) -> output::Result<(Self, Option<Identity>)> {
+        let (version, mut reader) = ROWS.open_versioned(path)?;
+        let identity = (version > 1).then(|| take(&mut reader)).transpose().reading(path)?;
+        Ok((take(&mut reader).reading(path)?, identity))
+    }
+
+    pub fn write(&self, path: &Path, identity: &Identity, durability: Durability) -> output::Result<()> {
+        ROWS.write(path, durability, |writer| put(writer, identity).and_then(|()| put(writer, self)))
     }
 }

@@ -8,6 +8,7 @@ mod fixtures;
 mod folders;
 mod manual;
 mod results;
+mod shards;
 mod sweeps;
 
 /// Weights that start at 2 and lose a hundredth in each step.

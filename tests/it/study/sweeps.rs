@@ -1,7 +1,5 @@
 //! Sweeps, whole and in shards.
 
-use std::process::Stdio;
-
 use super::{DECAY, MAP, decayed};
 use crate::common::{Ended, Lab, assert_close};
 
@@ -80,34 +78,6 @@ fn swept_text_is_no_formula_in_a_spreadsheet() {
     let own_rule = DECAY.replace(r#"name = "decay", decay = 0.01"#, "dw = '0'");
     let lab = Lab::ran(&format!("{own_rule}sweep.'projections.w.rule.dw' = ['-0.1 * w', 'min(w, 0)']"));
     assert_eq!(lab.column("out/sweep.csv", "projections.w.rule.dw"), ["'-0.1 * w", "min(w, 0)"]);
-}
-
-#[test]
-fn shards_side_by_side_gather_to_the_local_results() {
-    let lab = Lab::new(&format!("expect = [{{ of = 'w', count = 3 }}]{MAP}"));
-    lab.hebb(&["run", "experiment.toml", "--out", "local"]).exits(0);
-    let start = |shard| {
-        let mut command = lab.command(&["run", "experiment.toml", "--out", "out", "--shard", shard]);
-        command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
-    };
-    for child in ["7/7", "1/7", "2/7", "4/7", "5/7", "6/7"].map(start) {
-        Ended::from(child.wait_with_output().unwrap()).exits(0);
-    }
-    lab.hebb(&["gather", "out"]).exits(3).says("8 of 60 points are missing (17-24)");
-    lab.run("out", &["--shard", "3/7", "--set", "steps=9"]).exits(2).says("`steps` has changed");
-    lab.run("out", &["--shard", "3/7"]).exits(0);
-    lab.hebb(&["gather", "out"]).exits(0);
-    lab.assert_same_results("local", "out");
-}
-
-#[test]
-fn a_local_run_takes_over_what_shards_have_done() {
-    let lab = Lab::ran(MAP);
-    lab.run("parts", &["--shard", "2/3"]).exits(0);
-    lab.run("parts", &["--shard", "99/100"]).exits(0);
-    lab.run("parts", &[]).exits(2).says("--resume");
-    lab.run("parts", &["--resume", "--threads", "1"]).exits(0);
-    lab.assert_same_results("out", "parts");
 }
 
 #[test]
