@@ -3,13 +3,13 @@
 //! New files gather in a [`Draft`] under `.hebb`. Renaming the draft to `incoming` commits it. Its files
 //! then take their places one by one, and whoever next opens the folder finishes that after a crash.
 
-use std::fs::{self, File, TryLockError};
-use std::io::ErrorKind;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::error::{AtPath, Error, Result};
 use super::files::{Durability, create_parent, link, remove, sync};
 use super::ledger::{Ledger, Standing};
+use super::lock::Lock;
 
 /// The part of an output folder that belongs to `hebb` alone.
 pub const PRIVATE: &str = ".hebb";
@@ -49,47 +49,6 @@ pub struct Published {
     pub set_aside: Vec<PathBuf>,
 }
 
-/// A lock on a file, which ends with the process at the latest.
-#[derive(Debug)]
-pub struct Lock(File);
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Closing alone leaves it held while another thread is starting a process. It ends with that at the latest.
-        let _ = self.0.unlock();
-    }
-}
-
-impl Lock {
-    /// `guarded` is named where another process has the lock.
-    pub fn exclusive(path: &Path, guarded: &Path) -> Result<Self> {
-        Self::take(path, guarded, File::try_lock)
-    }
-
-    /// Waits for its turn.
-    pub fn wait(path: &Path) -> Result<Self> {
-        Self::take(path, path, |file| file.lock().map_err(TryLockError::Error))
-    }
-
-    fn take(
-        path: &Path,
-        guarded: &Path,
-        lock: fn(&File) -> std::result::Result<(), TryLockError>,
-    ) -> Result<Self> {
-        create_parent(path)?;
-        let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
-        let file = file.writing(guarded)?;
-        match lock(&file) {
-            Err(TryLockError::WouldBlock) => Err(Error::Busy(guarded.into())),
-            // Some clusters' file systems have no locks.
-            Err(TryLockError::Error(error)) if error.kind() != ErrorKind::Unsupported => {
-                Err(error).writing(path)
-            }
-            _ => Ok(Self(file)),
-        }
-    }
-}
-
 /// An output folder that no other process is using.
 #[derive(Debug)]
 pub struct Folder {
@@ -110,7 +69,7 @@ impl Folder {
         if root.join(INCOMING).exists() {
             Self::open(root)?;
         }
-        Lock::take(&root.join(PRIVATE).join("lock"), root, File::try_lock_shared)
+        Lock::shared(&root.join(PRIVATE).join("lock"), root)
     }
 
     /// Fails where one of these files could not be published. It writes nothing.

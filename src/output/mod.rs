@@ -4,6 +4,7 @@ mod error;
 mod files;
 mod folder;
 mod ledger;
+mod lock;
 pub mod npy;
 mod recorder;
 mod report;
@@ -12,7 +13,8 @@ mod tables;
 
 pub use error::{AtPath, Error, Result};
 pub use files::{Durability, files_below, link, remove, replace_with, write, write_json, write_with};
-pub use folder::{Draft, Folder, Lock, PREVIEW, PRIVATE, Published};
+pub use folder::{Draft, Folder, PREVIEW, PRIVATE, Published};
+pub use lock::Lock;
 pub use recorder::{Mark, Recorder, recording_element, recording_name, weights_name};
 pub use report::{Report, ReportedVariant};
 pub use tables::{inert, write_charts, write_csv};

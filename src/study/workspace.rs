@@ -115,13 +115,20 @@ impl Workspace {
     /// Gets the draft ready for one of several processes that work side by side.
     pub fn join(&self, study: &Study) -> Result<Lock> {
         let shared = Folder::share(&self.root)?;
-        let _alone = Lock::wait(&self.root.join(PRIVATE).join("joining"))?;
-        if self.identity().exists() {
-            self.admit(study)?
-        } else {
-            self.describe(study)?
+        if !self.identity().exists() {
+            // Locks may be missing, so each makes a copy of its own, and the first to rename it wins.
+            let private = self.root.join(PRIVATE);
+            let staging =
+                tempfile::Builder::new().prefix("joining-").tempdir_in(&private).writing(&private)?;
+            let own = Draft { path: staging.path().into() };
+            copy_study(study, &own, Durability::Cached)?;
+            fs::create_dir_all(&self.draft.path).writing(&self.draft.path)?;
+            if fs::rename(own.files(), self.draft.files()).is_err() && !self.identity().exists() {
+                // A process that was killed has left half a copy.
+                self.describe(study)?;
+            }
         }
-        Ok(shared)
+        self.admit(study).map(|()| shared)
     }
 
     /// Refuses a study other than the one that began the draft.
@@ -182,16 +189,12 @@ impl Workspace {
         Ok(())
     }
 
-    /// Copies the experiment and its data into the draft. The identity comes last, and says that all is there.
     fn describe(&self, study: &Study) -> Result<()> {
         if self.holds(study) {
             return Ok(());
         }
-        let (files, as_run) = (self.draft.files(), study.document.as_run());
-        output::write(&files.join(EXPERIMENT), &as_run.text)?;
-        as_run.files.iter().try_for_each(|file| copy(&file.source, &files.join(&file.name)))?;
         let durability = if self.has_progress() { Durability::Synced } else { Durability::Cached };
-        Ok(study.identity().write(&self.identity(), durability)?)
+        copy_study(study, &self.draft, durability)
     }
 
     /// After a failure, frees the disk of a draft that nobody could go on from.
@@ -201,6 +204,14 @@ impl Workspace {
             let _ = remove(&self.draft.path);
         }
     }
+}
+
+/// Copies the experiment and its data into a draft. The identity comes last, and says that all is there.
+fn copy_study(study: &Study, draft: &Draft, durability: Durability) -> Result<()> {
+    let (files, as_run) = (draft.files(), study.document.as_run());
+    output::write(&files.join(EXPERIMENT), &as_run.text)?;
+    as_run.files.iter().try_for_each(|file| copy(&file.source, &files.join(&file.name)))?;
+    Ok(study.identity().write(&files.join(IDENTITY), durability)?)
 }
 
 fn verify(study: &Study, variant: usize, checkpoint: &Path, results: &Path) -> Result<()> {

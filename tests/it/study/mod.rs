@@ -4,6 +4,8 @@ pub mod checkpoints;
 mod commands;
 #[cfg(unix)]
 mod faults;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod faulty_file_system;
 mod fixtures;
 mod folders;
 mod manual;
