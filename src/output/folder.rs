@@ -1,15 +1,16 @@
 //! An output folder, whose results change all at once or not at all.
 //!
-//! New files gather in a [`Draft`] under `.hebb`. Renaming the draft to `incoming` commits it. Its files
-//! then take their places one by one, and whoever next opens the folder finishes that after a crash.
+//! New files gather in a [`Draft`] under `.hebb`. Renaming the draft to `incoming` commits it. The old files
+//! then all leave before the first new one arrives, so the two never stand side by side. Where one cannot
+//! move, all go back. After a crash, whoever next opens the folder finishes the move.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::error::{AtPath, Error, Result};
-use super::files::{Durability, create_parent, link, remove, sync};
+use super::files::{Durability, remove, sync};
 use super::ledger::{Ledger, Standing};
 use super::lock::Lock;
+use super::renames::Renames;
 
 /// The part of an output folder that belongs to `hebb` alone.
 pub const PRIVATE: &str = ".hebb";
@@ -39,6 +40,11 @@ impl Draft {
     fn ledger(&self) -> PathBuf {
         self.path.join("files.json")
     }
+
+    /// Takes in the files that this draft replaces. With a ledger, it is the draft of the previous results.
+    fn replaced(&self) -> Self {
+        Self { path: self.path.join("replaced") }
+    }
 }
 
 /// What publishing did, as paths within the folder.
@@ -60,7 +66,8 @@ impl Folder {
     pub fn open(root: &Path) -> Result<Self> {
         let folder =
             Self { root: root.into(), _lock: Lock::exclusive(&root.join(PRIVATE).join("lock"), root)? };
-        folder.settle()?;
+        Renames::all_or_none(|renames| folder.settle(renames))?;
+        remove(&root.join(INCOMING))?;
         Ok(folder)
     }
 
@@ -111,9 +118,11 @@ impl Folder {
         if durability == Durability::Synced {
             new.names().try_for_each(|name| sync(&draft.files().join(name)))?;
         }
-        let set_aside = set_aside_edits(&self.root, &old)?;
-        self.keep_as_previous(old)?;
-        self.commit(draft, &new)?;
+        let set_aside = self.commit(draft, &new, |renames| {
+            let set_aside = set_aside_edits(&self.root, &old, renames)?;
+            self.keep_as_previous(old, &draft.replaced(), renames)?;
+            Ok(set_aside)
+        })?;
         Ok(Published { files: public_files(&new), set_aside })
     }
 
@@ -124,8 +133,7 @@ impl Folder {
         let added = new.clone();
         new.inherit(&old);
         old.retain(|name| added.contains(name));
-        let set_aside = set_aside_edits(&self.root, &old)?;
-        self.commit(draft, &new)?;
+        let set_aside = self.commit(draft, &new, |renames| set_aside_edits(&self.root, &old, renames))?;
         Ok(Published { files, set_aside })
     }
 
@@ -135,71 +143,76 @@ impl Folder {
         Ok(new)
     }
 
-    fn keep_as_previous(&self, mut results: Ledger) -> Result<()> {
+    fn keep_as_previous(&self, mut results: Ledger, replaced: &Draft, renames: &mut Renames) -> Result<()> {
         results.retain(|name| !Path::new(name).starts_with(PREVIEW) && self.root.join(name).is_file());
         if results.names().next().is_none() {
             return Ok(());
         }
         let previous = self.root.join(PREVIOUS);
-        let older = Ledger::read(&previous.join(LEDGER))?;
-        set_aside_edits(&previous, &older)?;
-        older.names().try_for_each(|name| withdraw(&previous, name))?;
-        results.write(&previous.join(LEDGER))?;
-        results.names().try_for_each(|name| link(&self.root.join(name), &previous.join(name)))
+        set_aside_edits(&previous, &Ledger::read(&previous.join(LEDGER))?, renames)?;
+        results.write(&replaced.ledger())
     }
 
-    fn commit(&self, draft: &Draft, ledger: &Ledger) -> Result<()> {
+    /// Publishes the draft after `prepare`. A failure leaves both the folder and the draft as they were.
+    fn commit<T>(
+        &self,
+        draft: &Draft,
+        ledger: &Ledger,
+        prepare: impl FnOnce(&mut Renames) -> Result<T>,
+    ) -> Result<T> {
+        let incoming = self.root.join(INCOMING);
+        remove(&draft.replaced().path)?;
         ledger.write(&draft.ledger())?;
-        fs::rename(&draft.path, self.root.join(INCOMING)).writing(&self.root)?;
-        self.settle()
+        let prepared = Renames::all_or_none(|renames| {
+            let prepared = prepare(renames)?;
+            renames.rename(&draft.path, &incoming).writing(&self.root)?;
+            self.settle(renames).map(|()| prepared)
+        })?;
+        // The results are in place, and whoever next opens the folder tries this again.
+        let _ = remove(&incoming);
+        Ok(prepared)
     }
 
-    /// Moves a committed draft into place. It may be cut short at any point, and done again.
-    fn settle(&self) -> Result<()> {
+    /// Moves a committed draft into place, if there is one.
+    fn settle(&self, renames: &mut Renames) -> Result<()> {
         let incoming = Draft { path: self.root.join(INCOMING) };
-        if incoming.ledger().exists() {
-            let (old, new) = (Ledger::read(&self.root.join(LEDGER))?, Ledger::read(&incoming.ledger())?);
-            old.names().filter(|name| !new.contains(name)).try_for_each(|name| withdraw(&self.root, name))?;
-            for name in new.names() {
-                let (from, to) = (incoming.files().join(name), self.root.join(name));
-                if from.exists() {
-                    create_parent(&to)?;
-                    fs::rename(from, &to).writing(&to)?;
-                }
-            }
-            fs::rename(incoming.ledger(), self.root.join(LEDGER)).writing(&self.root)?;
-        }
-        remove(&incoming.path)
+        exchange(&self.root, &incoming, renames)?;
+        exchange(&self.root.join(PREVIOUS), &incoming.replaced(), renames)
     }
+}
+
+/// Moves the listed files out of `root`, and the draft's in. It may be cut short at any point, and done again.
+fn exchange(root: &Path, draft: &Draft, renames: &mut Renames) -> Result<()> {
+    if !draft.ledger().exists() {
+        return Ok(());
+    }
+    let (old, new) = (Ledger::read(&root.join(LEDGER))?, Ledger::read(&draft.ledger())?);
+    let waits = |name: &str| draft.files().join(name).exists();
+    for name in old.names().filter(|name| !new.contains(name) || waits(name)).chain([LEDGER]) {
+        let path = root.join(name);
+        if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+            renames.rename(&path, &draft.replaced().files().join(name)).writing(&path)?;
+        }
+    }
+    for name in new.names().filter(|name| waits(name)) {
+        renames.rename(&draft.files().join(name), &root.join(name)).writing(&root.join(name))?;
+    }
+    renames.rename(&draft.ledger(), &root.join(LEDGER)).writing(root)
 }
 
 fn public_files(ledger: &Ledger) -> Vec<PathBuf> {
     ledger.names().map(PathBuf::from).filter(|file| !file.starts_with(PRIVATE)).collect()
 }
 
-/// Removes a file of ours, and the folders that this leaves empty.
-fn withdraw(root: &Path, name: &str) -> Result<()> {
-    let path = root.join(name);
-    if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
-        fs::remove_file(&path).writing(&path)?;
-    }
-    for folder in path.ancestors().skip(1).take_while(|folder| *folder != root) {
-        if fs::remove_dir(folder).is_err() {
-            break;
-        }
-    }
-    Ok(())
-}
-
 /// Renames the listed files that someone has edited, which makes them theirs for good.
-fn set_aside_edits(root: &Path, ledger: &Ledger) -> Result<Vec<PathBuf>> {
+fn set_aside_edits(root: &Path, ledger: &Ledger, renames: &mut Renames) -> Result<Vec<PathBuf>> {
     let mut renamed = Vec::new();
     for name in ledger.names().filter(|name| !name.starts_with(PRIVATE)) {
         if ledger.standing(root, name)? == Standing::Edited {
             let extension = Path::new(name).extension().unwrap_or_default().display();
             let mut names = (1..).map(|k| Path::new(name).with_extension(format!("edited-{k}.{extension}")));
             let free = names.find(|name| root.join(name).symlink_metadata().is_err()).unwrap_or_default();
-            fs::rename(root.join(name), root.join(&free)).writing(&root.join(name))?;
+            renames.rename(&root.join(name), &root.join(&free)).writing(&root.join(name))?;
             renamed.push(free);
         }
     }
@@ -208,6 +221,8 @@ fn set_aside_edits(root: &Path, ledger: &Ledger) -> Result<Vec<PathBuf>> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
     use crate::output::write;
 

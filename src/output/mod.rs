@@ -7,6 +7,7 @@ mod ledger;
 mod lock;
 pub mod npy;
 mod recorder;
+mod renames;
 mod report;
 pub mod sealed;
 mod tables;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,8 +16,11 @@ int flock(int file, int operation) {
 }
 
 // The path STUCK can be neither moved nor made, like a file that another program holds on Windows.
+// The process dies as it comes to rename number KILL_AT_RENAME.
 int rename(const char *from, const char *to) {
-    const char *stuck = getenv("STUCK");
+    static int count;
+    const char *stuck = getenv("STUCK"), *last = getenv("KILL_AT_RENAME");
+    if (last && ++count == atoi(last)) raise(SIGKILL);
     if (stuck && (!strcmp(from, stuck) || !strcmp(to, stuck))) {
         errno = EACCES;
         return -1;
