@@ -53,6 +53,8 @@ pub struct Study {
     /// Stands in for a title.
     name: String,
     document: Document,
+    /// Where it is one point of a sweep, which.
+    point: Option<usize>,
     identity: OnceLock<Identity>,
     needs: Needs,
     opened: Instant,
@@ -72,7 +74,7 @@ impl Study {
 
     /// One point of a file's sweep, counted from 0, as a full run.
     pub fn open_point(path: impl AsRef<Path>, overrides: &Overrides, point: usize) -> Result<Self> {
-        Self::checked(path.as_ref(), |path| {
+        let study = Self::checked(path.as_ref(), |path| {
             let document = Document::open(path, overrides)?;
             match document.sweep().ok_or_else(|| no_sweep("--point"))?.points() {
                 points if point < points => Ok(document.at_point(point)?),
@@ -81,7 +83,8 @@ impl Study {
                     format!("its points are 0 to {}, in the order of sweep.csv", points - 1),
                 )),
             }
-        })
+        })?;
+        Ok(Self { point: Some(point), ..study })
     }
 
     fn checked(path: &Path, read: impl FnOnce(&Path) -> Result<Document>) -> Result<Self> {
@@ -92,6 +95,7 @@ impl Study {
             path: path.into(),
             name,
             document,
+            point: None,
             identity: OnceLock::new(),
             needs: Needs::default(),
             opened,

@@ -17,6 +17,17 @@ use crate::output::{self, Durability, Folder, PREVIEW, PRIVATE, files_below};
 impl Study {
     /// Refuses a folder that is too full, or in which other people's files are in the way.
     pub(super) fn check_folder(&self, options: &Options) -> Result<()> {
+        if let Some(point) = self.point
+            && holds_sweep(&options.out)?
+        {
+            return Err(Error::refused(
+                format!("{} holds a sweep, which a run of one point would replace", options.out.display()),
+                format!(
+                    "leave out --out, or give the point a folder of its own, such as {}",
+                    options.out.join(format!("point-{point}")).display()
+                ),
+            ));
+        }
         let mut names: Vec<PathBuf> = [EXPERIMENT, "run.json"].map(PathBuf::from).into();
         names.extend(options.charts.then(|| present::REPORT.into()));
         names.extend(self.document.as_run().files.into_iter().map(|file| file.name.into()));
@@ -42,6 +53,12 @@ impl Study {
         let sizes = files_below(&draft)?.into_iter().filter_map(|file| draft.join(file).metadata().ok());
         self.needs.check_disk(&options.out, sizes.map(|found| found.len() as f64).sum())
     }
+}
+
+/// Finished or not.
+fn holds_sweep(out: &Path) -> Result<bool> {
+    let has_table = Folder::own_files(out, Path::new(""))?.iter().any(|file| file.ends_with(present::SWEEP));
+    Ok(has_table || Workspace::at(out).has_shards())
 }
 
 /// An output folder that one study has to itself.

@@ -90,6 +90,11 @@ impl Workspace {
         self.identity().exists() && (self.checkpoints().next().is_some() || self.jobs().exists())
     }
 
+    /// Whether some points of a sweep are saved, or on a cluster.
+    pub fn has_shards(&self) -> bool {
+        !self.rows_checkpoints(&(0..usize::MAX)).is_empty() || self.jobs().exists()
+    }
+
     pub fn identity(&self) -> PathBuf {
         self.draft.files().join(IDENTITY)
     }

@@ -92,3 +92,20 @@ fn a_folder_in_use_is_left_alone() {
     lab.run("out", &["--set", "steps=9"]).exits(3).says("another hebb is using out");
     assert!(lab.results("out") == before);
 }
+
+#[test]
+fn a_point_never_replaces_a_sweep() {
+    for (more, part) in [("", &[][..]), ("variants = { a = {}, b = {} }", &[]), ("", &["--shard", "1/2"])] {
+        let lab = Lab::new(&format!("{more}{MAP}"));
+        lab.run("out", part).exits(0);
+        let before = lab.results("out");
+        for args in [&["--point", "3"][..], &["--point", "3", "--restart"]] {
+            lab.run("out", args).exits(2).says("holds a sweep").says("point-3");
+        }
+        assert!(lab.results("out") == before);
+        for point in ["3", "4"] {
+            lab.run("out/point-3", &["--point", point]).exits(0);
+        }
+        assert!(before.iter().all(|(file, bytes)| lab.results("out")[file] == *bytes));
+    }
+}
