@@ -46,10 +46,10 @@ pub fn gather(options: &Options, monitor: &dyn Monitor) -> Result<Finished> {
     if !workspace.has_progress() {
         return Err(nothing());
     }
-    super::slurm::follow(&workspace, monitor)?;
     let name = Identity::read(&workspace.identity())?.name;
     let study = Study { name, ..Study::open(workspace.experiment(), &Overrides::default())? };
     study.document.sweep().ok_or_else(nothing)?;
+    super::slurm::follow(&workspace, &study, monitor)?;
     let out = OutputFolder::open(&study, options, monitor)?;
     out.begin(Start::Resume)?;
     let points = study.all_points();

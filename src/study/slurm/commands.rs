@@ -11,6 +11,8 @@ use crate::study::{Error, Result};
 
 /// The highest index that Slurm allows unless it is set up otherwise.
 const DEFAULT_HIGHEST_INDEX: usize = 1000;
+/// The short options of `sbatch` that take no value.
+const FLAGS: &str = "HOQWsv";
 
 /// A job array.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,11 +60,24 @@ fn log_option(logs: &Path) -> String {
     }
 }
 
+/// An option without `--quiet` and `--wait`, which keep `sbatch` from telling the job's number at once.
+fn without_silence(option: &str) -> Option<String> {
+    // `sbatch` takes any unambiguous start of a long option, and several short ones after one dash.
+    if ["--qu", "--qui", "--quie", "--quiet", "--wait"].contains(&option) {
+        return None;
+    }
+    let Some(letters) = option.strip_prefix('-') else { return Some(option.into()) };
+    let rest = letters.trim_start_matches(|letter| FLAGS.contains(letter));
+    let flags = letters[..letters.len() - rest.len()].replace(['Q', 'W'], "");
+    Some(format!("-{flags}{rest}")).filter(|kept| kept != "-" || letters.is_empty())
+}
+
 /// The user's options come after ours and so win, but for the tasks.
 pub(super) fn submit(script: &Path, logs: &Path, tasks: &[usize], options: &[String]) -> Result<Array> {
     let mut sbatch = Command::new("sbatch");
     sbatch.args(["--parsable", "--job-name=hebb", "--open-mode=append"]).arg(log_option(logs));
-    sbatch.args(options).arg(format!("--array={}", spans(tasks).join(","))).arg(script);
+    sbatch.args(options.iter().filter_map(|option| without_silence(option))).env_remove("SBATCH_WAIT");
+    sbatch.arg(format!("--array={}", spans(tasks).join(","))).arg(script);
     let answer = output(&mut sbatch)?;
     let mut fields = answer.lines().last().unwrap_or_default().trim().split(';').map(String::from);
     match fields.next().filter(|id| id.parse::<u64>().is_ok()) {
@@ -86,7 +101,20 @@ pub(super) fn queued(array: &Array) -> Result<Vec<usize>> {
 
 #[cfg(test)]
 mod tests {
-    use super::most_tasks_in;
+    use super::*;
+
+    #[test]
+    fn only_what_hides_the_jobs_number_is_dropped() {
+        for option in ["--quiet", "--qui", "-Q", "--wait", "-W", "-QW"] {
+            assert_eq!(without_silence(option), None);
+        }
+        for (option, kept) in [("-HQ", "-H"), ("-QJQuick", "-JQuick")] {
+            assert_eq!(without_silence(option).unwrap(), kept);
+        }
+        for option in ["--qos=Q", "-qQ", "-JWQ", "--wait-all-nodes=1", "Q", "-", "--job-name=--quiet"] {
+            assert_eq!(without_silence(option).unwrap(), option);
+        }
+    }
 
     #[test]
     fn the_array_limit_is_the_lower_of_two_settings() {

@@ -3,11 +3,11 @@
 //! Finished jobs leave the queue and not every cluster keeps accounts, so only saved rows show that a task is done.
 
 mod commands;
+mod polling;
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf, absolute};
-use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -20,9 +20,6 @@ use super::{Options, Start, Study, no_sweep};
 use crate::output::{self, AtPath, Durability, Folder, Lock};
 
 const DEFAULT_TASKS: usize = 64;
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// A busy controller fails to answer now and then.
-const MOST_FAILURES_IN_A_ROW: u32 = 5;
 
 /// How a sweep goes to the cluster.
 #[derive(Clone, Debug, Default)]
@@ -144,39 +141,22 @@ fn task_script(program: &Path, workspace: &Workspace, tasks: usize, saving: Savi
 }
 
 /// Waits until none of the folder's tasks is in the queue.
-pub(super) fn follow(workspace: &Workspace, monitor: &dyn Monitor) -> Result<()> {
+pub(super) fn follow(workspace: &Workspace, study: &Study, monitor: &dyn Monitor) -> Result<()> {
     let Some(jobs) = Jobs::read(workspace)? else { return Ok(()) };
     // A folder that was copied off the cluster has nothing to wait for.
-    if commands::require_sbatch().is_err() {
+    if matches!(commands::require_sbatch(), Err(Error::Refused(_))) {
         return Ok(());
     }
-    monitor.begin(&format!("{} Slurm tasks", jobs.tasks));
-    let (start, mut left, mut failures) = (Instant::now(), None, 0);
-    loop {
-        match jobs.queued() {
-            Ok(queued) if queued.is_empty() => return Ok(()),
-            Ok(queued) => {
-                let ended =
-                    left.unwrap_or(jobs.tasks).saturating_sub(queued.len()) as f64 / jobs.tasks as f64;
-                if left.is_none() {
-                    monitor.skip(ended)
-                } else {
-                    monitor.advance(ended)
-                }
-                (left, failures) = (Some(queued.len()), 0);
-            }
-            Err(error) if failures == MOST_FAILURES_IN_A_ROW => return Err(error.late()),
-            Err(_) => failures += 1,
-        }
-        // The longer the job takes, the less often the controller is asked.
-        let next = Instant::now() + (start.elapsed() / 10).clamp(Duration::from_secs(1), LONGEST_PAUSE);
-        while Instant::now() < next {
-            if monitor.should_stop() {
-                return Err(Error::Interrupted);
-            }
-            std::thread::sleep(Duration::from_millis(100));
-        }
-    }
+    let points = study.all_points();
+    let is_complete = || {
+        let rows = saved_rows(workspace, study.identity(), &points);
+        rows.is_ok_and(|rows| jobs.unfinished(&rows, points.len()).is_empty())
+    };
+    let count_queued = || match jobs.queued() {
+        Err(_) if is_complete() => Ok(0),
+        queued => queued.map(|tasks| tasks.len()),
+    };
+    polling::until_none_is_queued(jobs.tasks, count_queued, |time| polling::pause(time, monitor), monitor)
 }
 
 /// What to do about missing points, where Slurm ran them.
