@@ -88,7 +88,8 @@ fn shaped(shape: &Shape, words: &[&str]) -> Value {
         Shape::Text => json!({ "enum": words }),
         Shape::Flag => json!({ "type": "boolean" }),
         Shape::Number | Shape::Formula => {
-            json!({ "anyOf": [{ "type": ["number", "string"] }, reference("computed")] })
+            // TOML has no null, but Taplo turns `inf` into it, since JSON has no infinity.
+            json!({ "anyOf": [{ "type": ["number", "string", "null"] }, reference("computed")] })
         }
         Shape::Population => reference("population"),
         Shape::Section(name) => reference(name),
@@ -97,5 +98,17 @@ fn shaped(shape: &Shape, words: &[&str]) -> Value {
         Shape::Either(shapes) => {
             json!({ "anyOf": shapes.iter().map(|shape| shaped(shape, words)).collect::<Vec<_>>() })
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_infinite_bound_is_allowed_in_the_form_that_json_gives_it() {
+        assert_eq!(json!(f64::INFINITY), Value::Null);
+        let bound = &schema()["definitions"]["projection"]["properties"]["bounds"]["anyOf"][0]["items"];
+        assert!(bound["anyOf"][0]["type"].as_array().unwrap().contains(&"null".into()), "{bound}");
     }
 }
