@@ -28,7 +28,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-22.04, name: linux-x86_64, file: hebb }
+          - { os: ubuntu-latest, name: linux-x86_64, file: hebb, glibc: "2.17" }
           - { os: macos-latest, name: macos-arm64, file: hebb }
           - { os: windows-latest, name: windows-x86_64, file: hebb.exe }
     runs-on: ${{ matrix.os }}
@@ -39,7 +39,21 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: cargo build --release --locked
+      - if: ${{ !matrix.glibc }}
+        run: cargo build --release --locked
+      - name: Build for the old glibc of many clusters, which Zig can link against
+        if: matrix.glibc
+        env:
+          GLIBC: ${{ matrix.glibc }}
+        run: |
+          python3 -m venv "$RUNNER_TEMP/zig"
+          export PATH=$RUNNER_TEMP/zig/bin:$PATH
+          pip install cargo-zigbuild==0.24.1 ziglang==0.17.1
+          cargo zigbuild --release --locked --target "x86_64-unknown-linux-gnu.$GLIBC"
+          install -D target/x86_64-unknown-linux-gnu/release/hebb target/release/hebb
+          needed=$(objdump -T target/release/hebb | grep -oP 'GLIBC_\K[0-9.]+' | sort -V | tail -n 1)
+          echo "it needs glibc $needed"
+          printf '%s\n' "$needed" "$GLIBC" | sort -V --check
       - run: target/release/hebb run configs/hebb_vs_covariance.toml
       - run: tar -czf hebb-${{ matrix.name }}.tar.gz README.md LICENSE-* -C target/release ${{ matrix.file }}
       - uses: actions/upload-artifact@v4
