@@ -4,7 +4,7 @@
 pub const EXPERIMENT_BYTES: u64 = 64 << 20;
 /// Bytes of a data file.
 pub const DATA_BYTES: u64 = 4 << 30;
-/// Bytes that a gzip file unpacks to.
+/// Bytes that a gzip file, or an array of an `.npz` archive, unpacks to.
 pub const UNPACKED_BYTES: u64 = 512 << 20;
 /// Numbers in patterns that are made, which happens before the memory is checked.
 pub const MADE_VALUES: u64 = 100_000_000;
@@ -12,7 +12,7 @@ pub const MADE_VALUES: u64 = 100_000_000;
 pub const DATA_VALUES: u64 = 500_000_000;
 /// Of one picture.
 pub const PIXELS: u64 = 100_000_000;
-/// Keys of one table: populations, projections, variants, parameters.
+/// Keys of one table: populations, projections, variants, parameters. Also arrays of an `.npz` archive.
 pub const KEYS: usize = 1000;
 pub const PHASES: usize = 1000;
 /// Of one population.

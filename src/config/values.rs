@@ -279,12 +279,3 @@ fn not_finite(node: &Node, expr: &Expr, (j, i): (usize, usize)) -> Error {
     let source = if expr.reads(|var| var == Var::J) { format!(", j = {j}") } else { String::new() };
     node.error(format!("is no finite number at i = {i}{source}"))
 }
-
-/// `value`, from the row of `node` at `row`, as the index of one of `size` neurons.
-pub fn index_in(node: &Node, row: usize, value: f64, size: usize) -> Result<u32> {
-    if value >= 0.0 && value < size as f64 && value.fract() == 0.0 {
-        return Ok(value as u32);
-    }
-    let error = node.error(format!("names the neuron {value} in row {}, which does not exist", row + 1));
-    Err(error.help(format!("neurons count from 0 to {}", size - 1)))
-}

@@ -24,9 +24,13 @@ struct Element {
 }
 
 impl Element {
-    fn read(self, bytes: &[u8]) -> f64 {
+    fn bits(self, bytes: &[u8]) -> u128 {
         let push = |bits: u128, &byte: &u8| bits << 8 | u128::from(byte);
-        let bits = if self.big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rfold(0, push) };
+        if self.big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rfold(0, push) }
+    }
+
+    fn read(self, bytes: &[u8]) -> f64 {
+        let bits = self.bits(bytes);
         match (self.kind, self.size) {
             (Kind::Unsigned, _) => bits as u64 as f64,
             (Kind::Signed, size) => ((bits as i64) << (64 - 8 * size) >> (64 - 8 * size)) as f64,
@@ -43,6 +47,12 @@ impl Element {
         let Some(bytes) = bytes.get(..count as usize * self.size) else {
             return Err(Error::new(format!("it ends before the last of its {count} numbers")));
         };
+        if self.size > 8 && !are_surely_extended(bytes.chunks(self.size).map(|bytes| self.bits(bytes))) {
+            return Err(Error::new(
+                "it holds 128-bit `longdouble` numbers, whose form differs between machines",
+            )
+            .help("save `array.astype(\"float64\")`"));
+        }
         let values: Vec<f64> = bytes.chunks(self.size).map(|bytes| self.read(bytes)).collect();
         match values.iter().position(|value| !value.is_finite()) {
             Some(index) => Err(Error::new(format!("its element {index} is not a finite number"))),
@@ -51,12 +61,18 @@ impl Element {
     }
 }
 
-/// The 80-bit `longdouble` of x86. Other machines' lack its leading bit, and are no number here.
+/// Whether these can only be x86's `longdouble`, which has 80 bits and then any padding.
+/// Arm's has its exponent where that padding is, and the header calls both the same.
+fn are_surely_extended(mut all: impl Iterator<Item = u128> + Clone) -> bool {
+    let fits_x86 = |bits: u128| if bits >> 64 & 0x7fff == 0 { bits as u64 == 0 } else { bits >> 63 & 1 == 1 };
+    // Zero, the exponents that a 64-bit number can have, and what is not finite.
+    let fits_arm = |bits: u128| bits << 1 == 0 || matches!(bits >> 112 & 0x7fff, 0x3bcd..=0x43fe | 0x7fff);
+    all.clone().all(|bits| bits == 0) || (all.clone().all(fits_x86) && !all.all(fits_arm))
+}
+
+/// The `longdouble` of x86.
 fn extended(bits: u128) -> f64 {
     let (fraction, exponent) = (bits as u64, (bits >> 64) as i32 & 0x7fff);
-    if (fraction >> 63 == 0) != (exponent == 0) {
-        return f64::NAN;
-    }
     let size = fraction as f64 / 2f64.powi(63) * 2f64.powi(exponent - 16383);
     if bits >> 79 & 1 == 1 { -size } else { size }
 }

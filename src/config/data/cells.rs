@@ -1,6 +1,6 @@
 //! The cells of a text table: what separates them, and what each holds.
 
-use super::Hint;
+use super::{Hint, Layout, Purpose};
 use crate::config::units::could_group_thousands;
 use crate::config::{Error, Result};
 
@@ -30,13 +30,23 @@ pub fn content_lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     })
 }
 
-/// The names in the last comment above the table, as NumPy writes a header, if there is one for each column.
-pub fn commented_header(text: &str, columns: usize) -> Vec<String> {
+/// The comments above the table, without their marks.
+pub fn leading_comments(text: &str) -> impl Iterator<Item = &str> {
     let lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
-    let comment = lines.map_while(|line| line.strip_prefix(['#', '%'])).last().unwrap_or_default();
-    let titles = comment.split(char::from(separator(comment, false))).map(str::trim);
-    let titles: Vec<String> = titles.filter(|title| !title.is_empty()).map(str::to_owned).collect();
-    if titles.len() == columns { titles } else { Vec::new() }
+    lines.map_while(|line| line.strip_prefix(['#', '%']))
+}
+
+/// The titles in PyNN's comment `columns = [...]`, or else in the last one as NumPy writes it, and what separates them.
+pub fn commented_header(text: &str) -> Option<(Vec<String>, u8)> {
+    let listed = leading_comments(text).find_map(|comment| {
+        comment.trim_start().strip_prefix("columns")?.trim_start().strip_prefix(['=', ':'])
+    });
+    let comment = listed.or_else(|| leading_comments(text).last())?;
+    let between = separator(comment, false);
+    let is_wrapping =
+        |c: char| c.is_whitespace() || "\"'".contains(c) || (listed.is_some() && "[]()".contains(c));
+    let titles = comment.split(char::from(between)).map(|title| title.trim_matches(is_wrapping));
+    Some((titles.filter(|title| !title.is_empty()).map(str::to_owned).collect(), between))
 }
 
 /// The first of tab, semicolon and comma that `line` has outside quotes, or else the blank.
@@ -47,12 +57,21 @@ pub fn separator(line: &str, decimal_comma: bool) -> u8 {
     marks.iter().copied().find(occurs).unwrap_or(b' ')
 }
 
-/// Hands `visit` each row that is neither empty nor a comment, with its offset, less its last empty cells.
-pub fn for_each_row(
-    text: &str,
-    separator: u8,
-    mut visit: impl FnMut(&[&str], usize) -> Result<()>,
-) -> Result<()> {
+pub struct Row<'a> {
+    /// Less the last empty ones, which `length` counts too.
+    pub cells: Vec<&'a str>,
+    pub length: usize,
+    pub line: usize,
+}
+
+/// Hands `visit` each row that is neither empty nor a comment.
+pub fn for_each_row(text: &str, separator: u8, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+    let mut line_ends = text
+        .bytes()
+        .enumerate()
+        .filter(|&(at, byte)| byte == b'\n' || (byte == b'\r' && text.as_bytes().get(at + 1) != Some(&b'\n')))
+        .peekable();
+    let mut line = 1;
     let mut builder = csv::ReaderBuilder::new();
     let mut reader =
         builder.has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
@@ -67,9 +86,13 @@ pub fn for_each_row(
                 break;
             }
         }
+        let length = cells.len();
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
         if cells.iter().find(|cell| !cell.is_empty()).is_some_and(|first| !is_comment(first)) {
-            visit(&cells, record.position().map_or(0, |position| position.byte() as usize))?;
+            let offset = record.position().map_or(0, |position| position.byte() as usize);
+            let start = text.len() - text[offset..].trim_start_matches(['\r', '\n']).len();
+            line += std::iter::from_fn(|| line_ends.next_if(|&(at, _)| at < start)).count();
+            visit(&Row { cells, length, line })?;
         }
     }
     Ok(())
@@ -141,7 +164,8 @@ pub fn is_word(cell: &str) -> bool {
 }
 
 /// Whether `text` is one column with decimal commas, where it could also be two of whole numbers.
-pub fn is_decimal_column(text: &str, Hint { count, columns, .. }: Hint) -> Result<bool> {
+pub fn is_decimal_column(text: &str, layout: &Layout) -> Result<bool> {
+    let Hint { count, columns, purpose, .. } = layout.hint;
     let (mut rows, mut commas, mut sure) = (0, 0, false);
     for line in content_lines(text).map(str::trim) {
         let (head, tail) = line.split_once(',').unzip();
@@ -160,7 +184,8 @@ pub fn is_decimal_column(text: &str, Hint { count, columns, .. }: Hint) -> Resul
     }
     // A spreadsheet writes no final 0 after a decimal comma, as in `1,0`.
     let two_columns = count == Some(2 * rows) || content_lines(text).any(|line| line.trim().ends_with(",0"));
-    if commas == rows && two_columns {
+    let may_have_header = matches!(purpose, Purpose::Patterns { .. }) && layout.header != Some(false);
+    if commas == rows && (two_columns || (may_have_header && content_lines(text).next() == Some("0,1"))) {
         return Ok(false);
     }
     Err(Error::new("its commas could be decimal marks in one column, or separate two columns")

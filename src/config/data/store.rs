@@ -1,6 +1,7 @@
 //! Reads each data file once, and keeps what all points of a sweep can share.
 
 use std::any::{Any, TypeId};
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::hash::Hash;
@@ -165,11 +166,14 @@ fn unpacked(bytes: Vec<u8>) -> Result<Vec<u8>> {
     if !bytes.starts_with(&[0x1f, 0x8b]) {
         return Ok(bytes);
     }
+    read_unpacked(flate2::read::MultiGzDecoder::new(&bytes[..]), limits::UNPACKED_BYTES)
+}
+
+/// All that `reader` unpacks.
+pub fn read_unpacked(reader: impl Read, limit: u64) -> Result<Vec<u8>> {
     let mut plain = Vec::new();
-    let mut reader = flate2::read::MultiGzDecoder::new(&bytes[..]).take(limits::UNPACKED_BYTES + 1);
-    reader.read_to_end(&mut plain).map_err(|error| Error::new(error.to_string()))?;
-    if plain.len() as u64 > limits::UNPACKED_BYTES {
-        let limit = limits::UNPACKED_BYTES;
+    reader.take(limit + 1).read_to_end(&mut plain).map_err(|error| Error::new(error.to_string()))?;
+    if plain.len() as u64 > limit {
         return Err(
             Error::new(format!("it unpacks to more than the limit of {limit} bytes")).help("unpack it first")
         );
@@ -177,9 +181,21 @@ fn unpacked(bytes: Vec<u8>) -> Result<Vec<u8>> {
     Ok(plain)
 }
 
+/// The text in UTF-8, or in UTF-16 after a byte order mark.
+pub fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if !is_malformed {
+        return Ok(text);
+    }
+    let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+    let line = 1 + before.matches('\n').count().max(before.matches('\r').count());
+    Err(Error::new(format!("line {line} is not valid {}", encoding.name()))
+        .help("save the file again, with UTF-8 as its encoding"))
+}
+
 /// The text of an experiment file.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = read_bytes(path, limits::EXPERIMENT_BYTES);
-    let bytes = bytes.map_err(|error| error.within(format!("cannot read {}", path.display())))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+    let text = read_bytes(path, limits::EXPERIMENT_BYTES)
+        .and_then(|bytes| Ok(decode_text(&bytes)?.replace("\r\n", "\n").replace('\r', "\n")));
+    text.map_err(|error| error.within(format!("cannot read {}", path.display())))
 }

@@ -1,7 +1,7 @@
 //! A memory's patterns, targets and cues.
 
 use crate::config::context::Context;
-use crate::config::data::{Array, Hint};
+use crate::config::data::{Array, Hint, Purpose};
 use crate::config::fields::Fields;
 use crate::config::tree::Node;
 use crate::config::values::Units;
@@ -87,7 +87,10 @@ impl<'a> Reader<'a> {
     }
 
     fn random(&self, fields: Fields) -> Result<PatternSet> {
-        fields.forbid(&["header", "index", "decimal", "rows", "columns"], "does not go with `random`")?;
+        fields.forbid(
+            &["header", "index", "decimal", "rows", "columns", "array"],
+            "does not go with `random`",
+        )?;
         let count = self.context.size(fields.need("random")?, 1..=limits::DATA_VALUES)?;
         let size = match (fields.optional("size"), self.stated) {
             (None, Some(picture)) => picture.rows * picture.columns,
@@ -102,7 +105,8 @@ impl<'a> Reader<'a> {
         if let Some(size) = node.get("size") {
             return Err(size.key_error("does not go with `file`"));
         }
-        let mut array = self.context.array(node, Units::default(), Hint::default())?.0;
+        let hint = Hint { purpose: Purpose::Patterns { labels: None }, rows: count, ..Hint::default() };
+        let mut array = self.context.array(node, Units::default(), hint)?.0;
         node.require(!array.values.is_empty(), "holds no patterns")?;
         let is_moderate = array.values.iter().all(|value| value.abs() <= LARGEST);
         node.require(is_moderate, format!("holds a number beyond the limit of ±{LARGEST:e}"))?;

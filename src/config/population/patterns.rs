@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Draft;
-use crate::config::data::{Array, Hint};
+use crate::config::data::{Array, Hint, Purpose};
 use crate::config::tree::Node;
 use crate::config::values::Units;
 use crate::config::{Result, limits};
@@ -13,7 +13,8 @@ impl Draft<'_> {
     pub fn patterns(&mut self, name: &str) -> Result<Model> {
         let (context, fields) = (self.context, self.fields);
         let node = fields.need("data")?;
-        let hint = Hint { columns: self.size, ..Hint::default() };
+        let purpose = Purpose::Patterns { labels: fields.optional("labels") };
+        let hint = Hint { purpose, columns: self.size, ..Hint::default() };
         let (array, made_labels) =
             match node.is_table().then(|| node.fields("stimuli")?.source()).transpose()? {
                 None | Some(("file", _)) => (context.array(node, Units::default(), hint)?.0, None),
@@ -22,7 +23,8 @@ impl Draft<'_> {
         let data = self.rows_of(&array, node)?;
         let (center, scale) = (fields.flag("center")?, context.number(fields.need("scale")?, None)?);
         let adjust = || Ok(adjusted(&data, center, scale));
-        let data = context.shared(node, (center, scale.to_bits(), data.rows, data.columns), adjust)?;
+        let data =
+            context.shared(node, (purpose, center, scale.to_bits(), data.rows, data.columns), adjust)?;
         let labels = fields.read("labels", |node| self.labels(node, data.rows))?.or(made_labels);
         let order = match fields.word("order")? {
             "shuffle" => Order::Shuffle,
@@ -49,19 +51,24 @@ impl Draft<'_> {
             [_, rows, columns] => self.shape = self.shape.or(Some([rows, columns])),
             _ => {}
         }
-        self.settle_size(node, data.columns).map_err(|error| error.help("give one pattern a row"))?;
+        self.settle_size(node, data.columns).map_err(|error| match &array.header[..] {
+            [] => error.help("give one pattern a row"),
+            titles => error.help(format!(
+                "its inputs are {:.200}; list other `columns` beside `file`",
+                titles.join(", ")
+            )),
+        })?;
         Ok(data)
     }
 
     /// Classes are numbered in the order of their labels.
     fn labels(&self, node: &Node, rows: usize) -> Result<Arc<[u32]>> {
+        let hint = Hint { purpose: Purpose::Labels, count: Some(rows), rows: Some(rows), ..Hint::default() };
         self.context.shared(node, rows, || {
             let classes =
                 match node.as_list().filter(|items| items.iter().all(|item| item.as_text().is_some())) {
                     Some(items) => ranks(&items.iter().map(Node::as_text).collect::<Vec<_>>()),
-                    None => ranks(
-                        &self.context.matrix(node, Hint { count: Some(rows), ..Hint::default() })?.values,
-                    ),
+                    None => ranks(&self.context.matrix(node, hint)?.values),
                 };
             node.require(
                 classes.len() == rows,

@@ -4,16 +4,12 @@ use std::sync::Arc;
 
 use super::Draft;
 use crate::config::context::tidy;
-use crate::config::data::{Hint, TOO_WIDE};
+use crate::config::data::{Array, Purpose, TOO_WIDE, time_unit};
 use crate::config::tree::Node;
 use crate::config::units::Dimension;
-use crate::config::values::{Units, index_in};
+use crate::config::values::Units;
 use crate::config::{Result, limits};
-use crate::model::{Model, nearest_step};
-
-const NEURON_TITLES: &[&str] =
-    &["neuron", "neurons", "cell", "unit", "id", "index", "i", "sender", "senders"];
-const TIME_TITLES: &[&str] = &["time", "times", "t", "step"];
+use crate::model::{Matrix, Model, nearest_step};
 
 /// `(neuron, time)` of each spike, and the number of neurons.
 type Train = (Vec<(u32, f64)>, usize);
@@ -63,24 +59,41 @@ impl Draft<'_> {
         Ok((train, lists.len()))
     }
 
-    /// A file of rows `neuron, time`.
     fn saved(&self, node: &Node, unit: Option<f64>) -> Result<Train> {
         let unit = unit.map_or_else(|| self.fields.need("unit").map(|_| 1.0), Ok)?;
-        node.fields("data")?;
-        let array = self.context.file(node, Hint { least_columns: 2, ..Hint::default() })?;
-        let rows = array.matrix();
-        let width = format_args!("must have rows `neuron, time`, not rows of {}", rows.columns);
-        node.require(rows.columns == 2 || rows.values.is_empty(), width)
-            .map_err(|error| error.help(TOO_WIDE))?;
-        let [neuron, time] = array.columns_called([NEURON_TITLES, TIME_TITLES]);
+        let (array, [ids]) = self.context.rows_with_ids(node, Purpose::Spikes)?;
+        let title = array.header.get(1).map_or("", String::as_str);
+        if let Some((name, _)) = time_unit(title).filter(|(_, length)| (length / unit - 1.0).abs() > 1e-9) {
+            let error =
+                self.fields.need("unit")?.error(format!("is not that of the file's column `{title:.40}`"));
+            return Err(error.help(format!("write `unit = \"{name}\"`, or change the title")));
+        }
         let size = self.size.unwrap_or(limits::NEURONS as usize);
-        let spikes = rows.values.chunks(2).enumerate();
-        let train: Vec<_> = spikes
-            .map(|(k, row)| Ok((index_in(node, k, row[neuron], size)?, row[time] * unit)))
+        let train: Vec<_> = spikes_of(&array, node)?
+            .enumerate()
+            .map(|(k, (id, time))| Ok((ids.index(k, id, size)?, time * unit)))
             .collect::<Result<_>>()?;
         let highest = train.iter().map(|&(neuron, _)| neuron as usize + 1).max();
         Ok((train, self.size.or(highest).unwrap_or(0)))
     }
+}
+
+/// `(id, time)` from rows of those two, or from two rows, as Brian2's `i` and `t` are saved together.
+fn spikes_of<'a>(array: &'a Array, node: &Node) -> Result<impl Iterator<Item = (f64, f64)> + use<'a>> {
+    let (values, count) = (&array.values[..], array.values.len() / 2);
+    let Matrix { rows, columns, .. } = array.matrix();
+    // Two spikes are a row each, unless neither number below could be a neuron.
+    let is_two_rows = rows == 2
+        && array.header.is_empty()
+        && values[..count].iter().all(|id| id.fract() == 0.0)
+        && (columns != 2 || values[count..].iter().all(|time| time.fract() != 0.0));
+    let wanted = format_args!(
+        "must have rows `neuron, time`, or a row of neurons above one of times, not {rows} rows of {columns}"
+    );
+    node.require(is_two_rows || columns == 2 || values.is_empty(), wanted)
+        .map_err(|error| error.help(TOO_WIDE))?;
+    let (stride, to_time) = if is_two_rows { (1, count) } else { (2, 1) };
+    Ok((0..count).map(move |spike| (values[spike * stride], values[spike * stride + to_time])))
 }
 
 fn in_steps(

@@ -3,15 +3,12 @@
 use std::sync::Arc;
 
 use super::Draft;
-use crate::config::data::{Hint, TOO_WIDE};
+use crate::config::data::{Purpose, TOO_WIDE};
 use crate::config::formula::{INDICES, Scope, Variables};
 use crate::config::tree::Node;
-use crate::config::values::{Points, Units, index_in};
+use crate::config::values::Points;
 use crate::config::{Result, limits};
 use crate::model::{Connect, Projection, Values};
-
-const PRE_TITLES: &[&str] = &["pre", "source", "from", "presynaptic"];
-const POST_TITLES: &[&str] = &["post", "target", "to", "postsynaptic"];
 
 /// The weights that stand beside listed pairs.
 pub type Saved = Option<Arc<[f64]>>;
@@ -47,6 +44,10 @@ impl Draft<'_> {
             Some((_, node)) => {
                 let pairs;
                 (pairs, saved) = self.pairs(node)?;
+                if saved.is_none() && node.is_table() {
+                    let cure = "add `weights`; or title the file's column of them `weight`, or list it third among `columns`";
+                    self.fields.need("weights").map_err(|error| error.help(cure))?;
+                }
                 self.projection.self_connections = true;
                 pairs
             }
@@ -85,11 +86,7 @@ impl Draft<'_> {
     fn pairs(&self, node: &Node) -> Result<(Connect, Saved)> {
         let (sources, targets) = (self.projection.from.size(), self.projection.to.size());
         self.context.shared(node, (sources, targets), || {
-            if node.is_table() {
-                node.fields("data")?;
-            }
-            let (array, _) =
-                self.context.array(node, Units::default(), Hint { least_columns: 2, ..Hint::default() })?;
+            let (array, [pre, post]) = self.context.rows_with_ids(node, Purpose::Pairs)?;
             let width = if array.values.is_empty() {
                 array.shape.get(1).copied().unwrap_or(2)
             } else {
@@ -100,10 +97,9 @@ impl Draft<'_> {
                 format_args!("must have rows `pre, post` or `pre, post, weight`, not rows of {width}"),
             )
             .map_err(|error| if node.is_table() { error.help(TOO_WIDE) } else { error })?;
-            let [pre, post] = array.columns_called([PRE_TITLES, POST_TITLES]);
             let rows = array.values.chunks(width);
             let pair = |(k, row): (usize, &[f64])| {
-                Ok((index_in(node, k, row[pre], sources)?, index_in(node, k, row[post], targets)?))
+                Ok((pre.index(k, row[0], sources)?, post.index(k, row[1], targets)?))
             };
             let pairs: Arc<[(u32, u32)]> = rows.clone().enumerate().map(pair).collect::<Result<_>>()?;
             let mut sorted = pairs.to_vec();
@@ -113,7 +109,7 @@ impl Draft<'_> {
                     .error(format!("lists the pair {pre}, {post} twice"))
                     .help("remove one of them"));
             }
-            Ok((Connect::Pairs(pairs), (width == 3).then(|| rows.map(|row| row[3 - pre - post]).collect())))
+            Ok((Connect::Pairs(pairs), (width == 3).then(|| rows.map(|row| row[2]).collect())))
         })
     }
 

@@ -5,7 +5,7 @@ use png::{BitDepth, ColorType};
 
 use super::*;
 use crate::config::read_data;
-use crate::model::{Connect, Model, Values};
+use crate::model::{Model, Values};
 
 const CLEAN: [f64; 6] = [0.5, -1.25, 3.0, 2.0, 0.125, 4.5];
 
@@ -29,6 +29,8 @@ fn tables_are_read_as_programs_save_them() {
         "# one, \"a\" row\n5e-1 -1.25e0 3.0 # first\n2.0 1.25E-1 4.5\n# end\n",
         "% MATLAB\n   5.0000000e-01  -1.2500000e+00   3.0000000e+00\n   2.0000000e+00   1.2500000e-01   4.5000000e+00\n",
         "a,b,c,note\n0.5,-1.25,3,\n2,0.125,4.5,checked\n",
+        "a,kind,b,c\n0.5,fig,-1.25,3\n2,pear,0.125,4.5\n",
+        "a,b,c\n0.5,-1.25,3\na,b,c\n2,0.125,4.5\n",
         // pandas: as it comes, with a shuffled index, with a named one, and without.
         ",0,1,2\n0,0.5,-1.25,3.0\n1,2.0,0.125,4.5\n",
         ",a,b,c\n7,0.5,-1.25,3.0\n3,2.0,0.125,4.5\n",
@@ -57,14 +59,14 @@ fn tables_are_read_as_programs_save_them() {
 #[test]
 fn doubtful_tables_are_refused_with_the_cause() {
     for (text, words) in [
-        ("1.5,2\n\n3\n4,5\n", "line 3: this row has 1 numbers"),
+        ("1.5,2\n\n3\n4,5\n", "line 3: this row has 1 values"),
         ("n/a,2\n3,4\n", "line 1: column 1 holds `n/a`"),
         ("1,2\r\n#DIV/0!,4\r\n5,6\r\n", "line 2: column 1 holds `#DIV/0!`"),
         ("1,2,3\n4,,6\n", "line 2: column 2 is empty"),
-        ("1.5,2\n,4\n", "line 1"),
+        ("1.5,2\n,4\n", "line 2: column 1 is empty"),
         ("NaN,NaN\n1,2\n", "line 1"),
         ("0.5x\n1\n", "line 1"),
-        ("1,2\n3,4\nTotal,6\n", "last row"),
+        ("1,2\n3,4\nTotal,6\n", "line 3: column 1 holds `Total`"),
         ("0,1,2\n3,4,5\n", "header = true"),
         ("0,1\n0.5,0.25\n", "header = true"),
         ("0\n0.5\n0.25\n", "header = true"),
@@ -76,19 +78,25 @@ fn doubtful_tables_are_refused_with_the_cause() {
         ("0,5\n1,25\n", "decimal marks in one column"),
         ("1,234\t2\n", "separate thousands"),
         ("1,5;2.5\n", "a point and some a comma"),
-        ("1,2,3\n4,5,six\n", "line 1: this row has a number"),
+        ("1,2,3\n4,5,six\n", "line 2: column 3 holds `six`"),
         ("1,two", "`two`"),
-        ("a,b,c\n1.5,2,\n3,4,\n", "`c` has no values"),
+        ("a,b,c\n1.5,2,\n3,4,\n", "line 2: column `c` is empty"),
         ("about 0.5\n1\n", "line 1"),
         ("a,b\n", "no numbers"),
-        ("PK\u{3}\u{4}", "workbook"),
+        ("PK\u{3}\u{4}", "no whole .npz"),
+        ("%%MatrixMarket matrix array real general\n2 1\n0.5\n0.25\n", "Matrix Market"),
+        ("4\t8.2\t\n1\t9.9\t\n3", "line 3"),
+        ("a,b\r\n0.5,1\r\n\r\n2.5,\r\n", "line 4"),
+        ("0,5;1,5\n2,5;3,5\n4,5", "line 3"),
+        ("0.5 1.5\n2.5 3.5\n4.5 1e-", "line 3"),
+        ("0.5,1.5,fig\n2.5,3.5,pear\n4.5,1", "line 3: this row is cut off"),
     ] {
         let error = read_data(text.as_bytes()).err().unwrap_or_else(|| panic!("{text:?} was read"));
         assert!(error.to_string().contains(words), "{text:?}: {error}");
     }
 }
 
-fn npy(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+pub fn npy(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let header = format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
     [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
 }
@@ -118,6 +126,39 @@ fn npy_files_of_each_type_and_order_are_read() {
     ] {
         assert!(read_data(&file).unwrap_err().message().contains(words), "{words}");
     }
+}
+
+#[test]
+fn a_longdouble_that_may_be_arms_is_refused() {
+    let file = |numbers: &[u128]| {
+        let data: Vec<u8> = numbers.iter().flat_map(|bits| bits.to_le_bytes()).collect();
+        npy("<f16", "False", &format!("({},)", numbers.len()), &data)
+    };
+    // IEEE 754's binary128 for 1, -0.5 and 1/3, and PowerPC's pair of doubles for 1.
+    let (one, minus_half, third) = (0x3fff << 112, 0xbffe << 112, 0x3ffd_5555_5555_5555_5555_5555_5555_5555);
+    for numbers in [&[one, minus_half][..], &[0, one], &[third], &[1f64.to_bits().into()]] {
+        assert!(read_data(&file(numbers)).unwrap_err().message().contains("longdouble"), "{numbers:x?}");
+    }
+    assert_reads(&file(&[0, 0x3fff_8000_0000_0000_0000]), [1, 2], &[0.0, 1.0]);
+    assert_reads(&file(&[0, 0]), [1, 2], &[0.0, 0.0]);
+}
+
+#[test]
+fn other_kinds_and_encodings_are_refused_by_name() {
+    let hdf5 = b"\x89HDF\r\n\x1a\n\0\0";
+    for (bytes, words) in [
+        (&hdf5[..], "HDF5"),
+        (&[&[b'#'; 1024][..], hdf5].concat(), "HDF5"),
+        (b"\xef\xbb\xbf%%matrixmarket matrix coordinate real general\n2 2 1\n1 2 0.5\n", "Matrix Market"),
+        (b"# sizes\r\nGr\xf6\xdfe,b\r\n0.5,1\r\n", "line 2 is not valid UTF-8"),
+        (b"\x01\xff\0\0", "neither text"),
+    ] {
+        assert!(read_data(bytes).unwrap_err().message().contains(words), "{words}");
+    }
+    let experiment = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&experiment, b"steps = 1\ntitle = '5 \xb5s'\n").unwrap();
+    let error = crate::config::data::read_text(experiment.path()).unwrap_err();
+    assert!(error.message().contains("line 2 is not valid UTF-8"), "{error}");
 }
 
 fn picture(width: u32, height: u32, color: ColorType, depth: BitDepth, data: &[u8]) -> Vec<u8> {
@@ -201,25 +242,6 @@ fn what_the_experiment_expects_settles_doubts() {
             matches!(&model, Model::Patterns(patterns) if *patterns.data.values == *expected),
             "{model:?}"
         );
-    }
-}
-
-#[test]
-fn titles_tell_the_order_of_columns() {
-    for header in ["post,pre", "# post,pre", "neuron_post,neuron_pre", "b,source"] {
-        let file = format!("{header}\n1,2\n0,1\n");
-        let mut circuit =
-            circuit_with(&[("a", file.as_bytes())], RATES, "projections.w.connect.pairs.file=a");
-        assert_eq!(
-            circuit.projections.remove(0).connect,
-            Connect::Pairs([(2, 1), (1, 0)].into()),
-            "{header}"
-        );
-    }
-    let set = "populations.x={ model = 'spike_times', times.file = 'a', unit = 'ms' }";
-    for file in ["spike_time,neuron_id\n2,1\n", "# t i\n2.0 1.0\n", "time (ms);channel\n2;1\n"] {
-        let model = circuit_with(&[("a", file.as_bytes())], SPIKES, set).populations.remove(0).model;
-        assert_eq!(model, Model::SpikeTimes([(20, 1)].into()), "{file}");
     }
 }
 

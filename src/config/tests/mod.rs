@@ -1,6 +1,7 @@
 //! Tests that go from the text of an experiment to its model.
 
 mod changes;
+mod columns;
 mod files;
 mod manual;
 mod neurons;
