@@ -30,6 +30,9 @@ impl Table {
 
     /// The columns for a reader that gives this `hint`, less those that are `taken` by its labels.
     pub fn wanted(&self, index: Option<bool>, hint: Hint, taken: &[usize]) -> Result<Vec<usize>> {
+        if index.is_none() {
+            self.check_last_row()?;
+        }
         let mut columns: Vec<usize> = (self.row_names(index, hint)..self.width()).collect();
         let is_kept = |column| column == 0 && index == Some(false);
         let is_key = |column| titles::is_key(self.title(column)) && !is_kept(column);
@@ -88,7 +91,7 @@ impl Table {
             Err(Error::new(why).help(cure))
         };
         let header: Vec<&str> = columns.iter().map(|&column| self.title(column)).collect();
-        if titles::are_numbering(&header) {
+        if titles::are_numbering(&header) && (header.len() > 1 || self.width() == 1 || header[0].is_empty()) {
             if columns.len() > roles.len() && columns.len() < self.width() {
                 return refusal(format!(
                     "it has {} columns of numbers, and no title tells them apart",
@@ -137,7 +140,7 @@ impl Table {
         }
     }
 
-    /// Those of `columns` whose titles name the role at `place`, or else any other that has just its name.
+    /// Those of `columns` whose titles name the role at `place`, or else one that was left out but is surely meant.
     fn titled_as(&self, columns: &[usize], roles: &[Role], place: usize) -> Vec<usize> {
         let names_it = |&column: &usize| titles::role_of(self.title(column), roles) == Some(place);
         let is_exact = |&column: &usize| titles::is_exactly(self.title(column), roles[place]);
@@ -150,7 +153,12 @@ impl Table {
         };
         match named.iter().copied().find(is_exact).filter(is_extended_by_all) {
             Some(column) => vec![column],
-            None if named.is_empty() => (0..self.width()).filter(is_exact).collect(),
+            None if named.is_empty() => {
+                let holds_slips = |column| self.holds_names(column) && !self.holds_words(column);
+                (0..self.width())
+                    .filter(|column| is_exact(column) || (names_it(column) && holds_slips(*column)))
+                    .collect()
+            }
             None => named,
         }
     }

@@ -21,6 +21,7 @@ pub struct Table {
 /// The cells of a column that hold no number. They are a fault only if the column is asked for.
 #[derive(Clone)]
 pub struct Texts {
+    first_row: usize,
     /// The refusal of the first, and of the first that is empty or marked as missing.
     first: Error,
     missing: Option<Error>,
@@ -30,8 +31,8 @@ pub struct Texts {
 }
 
 impl Texts {
-    pub fn new(first: Error) -> Self {
-        Self { first, missing: None, count: 0, distinct: IndexSet::new() }
+    pub fn new(first_row: usize, first: Error) -> Self {
+        Self { first_row, first, missing: None, count: 0, distinct: IndexSet::new() }
     }
 
     /// Notes a cell, and gives its place among the distinct ones.
@@ -88,6 +89,16 @@ impl Table {
         let is_meant = self.rows() > 1 || !self.title(column).is_empty();
         is_meant
             && self.only_text(column).is_some_and(|texts| texts.distinct.iter().any(|cell| is_word(cell)))
+    }
+
+    /// Refuses a last row that starts with a word below a column of numbers, as a spreadsheet's total does.
+    pub fn check_last_row(&self) -> Result<()> {
+        let is_total = |texts: &&Texts| texts.first_row + 1 == self.rows() && texts.missing.is_none();
+        self.texts
+            .get(&0)
+            .filter(|_| self.rows() > 1)
+            .filter(is_total)
+            .map_or(Ok(()), |it| Err(it.first.clone()))
     }
 
     pub fn counts_up(&self, column: usize) -> bool {

@@ -187,15 +187,19 @@ impl Reader<'_> {
             if row.len() + 1 == given && (*starts_with_quote || (is_name(&sample[0]) && row.len() < needed)) {
                 return Some([String::new()].into_iter().chain(row.iter().cloned()).collect());
             }
-            // Between blanks, more words than columns are a sentence.
-            let may_be_longer = *separator != b' ' && self.layout.header != Some(false);
+            // Its last columns may be empty. Between blanks, more words than columns are a sentence.
+            let may_be_longer = *separator != b' '
+                && self.layout.header != Some(false)
+                && (row.len() == given + 1 || known(row) > 0)
+                && !row.iter().any(|cell| is_number(cell));
             (row.len() >= needed && (row.len() <= given || may_be_longer)).then(|| row.clone())
         });
         let comment = cells::commented_header(text).filter(|(header, between)| {
             let is_sought = self.layout.picked || !self.layout.hint.purpose.roles().is_empty();
             let is_no_sentence =
                 *between != b' ' || if is_sought { known(header) > 0 } else { between == separator };
-            header.len() == given && is_no_sentence && self.headings.iter().all(|row| row.len() < needed)
+            let are_titles = header.len() == given && header.iter().all(|title| is_name(title));
+            are_titles && is_no_sentence && self.headings.iter().all(|row| row.len() < needed)
         });
         comment.map(|(header, _)| header).into_iter().chain(rows).max_by_key(known).unwrap_or_default()
     }
@@ -219,7 +223,11 @@ impl Reader<'_> {
                 _ => "fill in the value, remove the row, or list other `columns` beside `file`",
             })
         };
-        self.body.texts.entry(column).or_insert_with(|| Texts::new(refusal())).add(cell, refusal) as f64
+        self.body
+            .texts
+            .entry(column)
+            .or_insert_with(|| Texts::new(self.body.rows, refusal()))
+            .add(cell, refusal) as f64
     }
 
     fn finish(mut self, text: &str) -> Result<Table> {

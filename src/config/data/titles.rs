@@ -19,6 +19,9 @@ pub const PAIR: &[Role] = &[PRE, POST, WEIGHT];
 const INDEX: [&str; 9] = ["index", "idx", "id", "row", "rowname", "rownames", "no", "nr", "...1"];
 /// What pandas calls the index of a table that it read and saved again.
 pub const OLD_INDEX: &str = "Unnamed: 0";
+/// Besides those of an index or a time.
+const KEY: [&str; 9] =
+    ["identifier", "trial", "sample", "subject", "frame", "epoch", "date", "seconds", "milliseconds"];
 const LABEL: [&str; 5] = ["label", "labels", "class", "category", "target"];
 /// Of sets of neurons or of runs, each of which counts its own neurons or its own time.
 const GROUP: [&str; 2] = ["population", "trial"];
@@ -63,7 +66,7 @@ pub fn is_group(title: &str) -> bool {
 pub fn is_key(title: &str) -> bool {
     let names_key = match &words(title)[..] {
         [.., last] if last == "id" => true,
-        [word] => is_among(word, TIME) || word == "trial",
+        [word] => is_among(word, TIME) || is_among(word, &KEY),
         [word, next] => {
             is_among(word, TIME) && (time_unit(title).is_some() || is_among(next, &["step", "stamp"]))
         }

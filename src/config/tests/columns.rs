@@ -101,6 +101,7 @@ fn doubtful_spikes_are_refused_with_the_key() {
         ("neuron,time_s\n1,0.5\n", "", "unit = \"s\""),
         ("sender time_step time_offset\n3 77 0.0\n", "", "`time_step` and `time_offset`"),
         ("timestamps population node_ids\n5.0 lgn 2\n7.0 v1 0\n", "", "more than one `population`"),
+        ("time_ms,sender\n5 ms,2\n7 ms,0\n", "", "line 2: column `time_ms` holds `5 ms`"),
         ("a,b,c\n1,5,3\n2,7,3\n", "", "says `neuron`"),
         ("t,5,7,9\ni,2,0,1\n", "", "`columns`"),
         ("lgn 2 5 1\nv1 0 7 1\n", "columns = [1, 2]", "index = false"),

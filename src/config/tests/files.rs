@@ -51,6 +51,8 @@ fn tables_are_read_as_programs_save_them() {
             .collect();
         assert_reads(&wide, [2, 3], &CLEAN);
     }
+    assert_reads(b"# seed 42\n7 0.5\n3 1.5\n", [2, 2], &[7.0, 0.5, 3.0, 1.5]);
+    assert_reads(b"Run 3, day 2, left eye\n0.5\n1.5\n", [2, 1], &[0.5, 1.5]);
     assert_reads(b"TRUE,false\n0,1\n", [2, 2], &[1.0, 0.0, 0.0, 1.0]);
     assert_reads(b"0,1\n1,0\n", [2, 2], &[0.0, 1.0, 1.0, 0.0]);
     assert_reads(b"weight\n0,05\n1\n-2,5\n", [3, 1], &[0.05, 1.0, -2.5]);
@@ -81,7 +83,9 @@ fn doubtful_tables_are_refused_with_the_cause() {
         ("1,2,3\n4,5,six\n", "line 2: column 3 holds `six`"),
         ("1,two", "`two`"),
         ("a,b,c\n1.5,2,\n3,4,\n", "line 2: column `c` is empty"),
-        ("about 0.5\n1\n", "line 1"),
+        ("about 0.5\n1\n", "line 2: this row has 1 values"),
+        ("#DIV/0!,0.5\n1.5,2\n", "line 1: column 1 holds `#DIV/0!`"),
+        (",a,b\n0,0.5,2\n1,1.5,3\nTotal,2,5\n", "line 4"),
         ("a,b\n", "no numbers"),
         ("PK\u{3}\u{4}", "no whole .npz"),
         ("%%MatrixMarket matrix array real general\n2 1\n0.5\n0.25\n", "Matrix Market"),
