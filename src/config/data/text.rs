@@ -281,7 +281,7 @@ impl Reader<'_> {
         let from_zero = self.body.values[0] == 0.0;
         match (hint.count, hint.rows, hint.purpose, *width) {
             (Some(count), ..) => Ok(count == (rows - 1) * width),
-            (_, Some(expected), ..) => Ok(expected == rows - 1),
+            (_, Some(expected), ..) if expected == *rows => Ok(false),
             (.., Purpose::Spikes, 3..) if *rows == 2 => Ok(false),
             (.., 3..) if from_zero && !integers => Ok(true),
             (.., ..5) if !from_zero => Ok(false),

@@ -176,10 +176,9 @@ fn a_first_row_that_pandas_could_have_written_needs_a_word() {
     }
     assert_eq!(patterns("0,1\n1,0\n1,1\n", "data.header = false").unwrap().data.rows, 3);
     let memory = "[memory]\nrule = 'pseudoinverse'\npatterns = [[1, 0], [0, 1]]\ntargets.file = 'a'";
-    for file in ["0\n1\n", "0\n0\n1\n"] {
-        let Subject::Memory(memory) = read(load(file.as_bytes(), memory), file) else { panic!() };
-        assert_eq!(*memory.targets.unwrap().data.unwrap().values, [0.0, 1.0]);
-    }
+    assert_says(load(b"0\n0\n1\n", memory), "`header = true`");
+    let Subject::Memory(memory) = read(load(b"0\n1\n", memory), "targets") else { panic!() };
+    assert_eq!(*memory.targets.unwrap().data.unwrap().values, [0.0, 1.0]);
 }
 
 /// Of arrays of bytes, each with its name and shape.
