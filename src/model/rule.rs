@@ -49,6 +49,13 @@ pub struct State {
     pub change: Change,
 }
 
+impl State {
+    /// Whether it is one of the running sums behind `delayed`: no other window has a first value.
+    pub fn serves_a_delay(&self) -> bool {
+        matches!(self.change, Change::Window { .. }) && self.initial.is_some()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     Mean {

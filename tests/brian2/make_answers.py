@@ -29,10 +29,11 @@ class Neuron:
 
 @dataclass
 class Rule:
-    """`each_step` runs after the resets, as hebb's `dw` does."""
+    """`each_step` runs after the resets, as hebb's `dw` does, and `on_late_pre` 13.7 ms after an arrival."""
 
     equations: str
     on_pre: str
+    on_late_pre: str | None = None
     on_post: str | None = None
     each_step: str | None = None
 
@@ -89,27 +90,38 @@ STDP = Rule(
     on_post="w = clip(w + 0.025 * before, 0, 1); after += 1",
 )
 
+# Brian2 cannot delay a variable, so the filtered voltages of the latest 4 ms move down a chain of them.
+LATE = 40
+CHAIN = "\n".join(f"{name}{k} = {name}{k - 1}" for name in ("minus", "plus") for k in range(LATE, 0, -1))
+
 CLOPATH = Rule(
-    "xbar : 1\n u_minus : 1\n u_plus : 1",
-    on_pre="w = clip(w - 14e-5 * clip(u_minus + 70.6, 0, inf), 0, 1); xbar += 1",
-    each_step="""
-    now = v_post / mV
-    u_minus += int(t == 0 * ms) * now
-    u_plus += int(t == 0 * ms) * now
-    both = clip(now + 45.3, 0, inf) * clip(u_plus + 70.6, 0, inf)
-    w = clip(w + dt * 8e-3 * xbar / (15 * ms) * both, 0, 1)
-    u_minus += (1 - exp(-dt / (10 * ms))) * (now - u_minus)
-    u_plus += (1 - exp(-dt / (7 * ms))) * (now - u_plus)
-    xbar *= exp(-dt / (15 * ms))
-    """,
+    "xbar : 1\n u_minus : 1\n u_plus : 1\n spike_left : 1\n"
+    + "\n".join(f"minus{k} : 1\n plus{k} : 1" for k in range(LATE + 1)),
+    on_pre=f"w = clip(w - 14e-5 * minus{LATE}, 0, 1); xbar += 1",
+    on_post="spike_left = 20",
+    each_step=f"""
+now = 33 * int(spike_left > 0) + v_post / mV * int(spike_left <= 0)
+u_minus += int(t == 0 * ms) * now
+u_plus += int(t == 0 * ms) * now
+w = clip(w + dt * 8e-5 * xbar / (15 * ms) * clip(now + 45.3, 0, inf) * plus{LATE}, 0, 1)
+minus0 = clip(u_minus + 70.6, 0, inf)
+plus0 = clip(u_plus + 70.6, 0, inf)
+{CHAIN}
+u_minus += (1 - exp(-dt / (10 * ms))) * (now - u_minus)
+u_plus += (1 - exp(-dt / (7 * ms))) * (now - u_plus)
+xbar *= exp(-dt / (15 * ms))
+spike_left -= 1
+""",
 )
 
 CALCIUM = Rule(
     "calcium : 1",
-    on_pre="calcium += 1",
+    on_pre="",
+    on_late_pre="calcium += 1",
     on_post="calcium += 2",
     each_step="""
-    pushed = 321.808 * (1 - w) * int(calcium >= 1.3) - 200 * w * int(calcium >= 1)
+    midstep = calcium * exp(-dt / (40 * ms))
+    pushed = 321.808 * (1 - w) * int(midstep > 1.3) - 200 * w * int(midstep > 1)
     w = clip(w + dt * (pushed - w * (1 - w) * (0.5 - w)) / (150 * second), 0, 1)
     calcium *= exp(-dt / (20 * ms))
     """,
@@ -134,9 +146,11 @@ def run(neuron: Neuron, method: str, rule: Rule, trains: Any) -> dict[str, Any]:
     inputs = b2.SpikeGeneratorGroup(INPUTS, trains[:, 0], trains[:, 1] * ms)
     cells = b2.NeuronGroup(NEURONS, neuron.equations, method=method, **neuron.options)
     cells.set_states(neuron.initial)
-    on_pre = f"g_post += {neuron.gain} * w; {rule.on_pre}"
+    on_pre, delay = {"pre": f"g_post += {neuron.gain} * w\n{rule.on_pre}"}, {"pre": 1 * ms}
+    if rule.on_late_pre:
+        on_pre["late"], delay["late"] = rule.on_late_pre, 14.7 * ms
     model = f"w : 1\n{rule.equations}"
-    synapses = b2.Synapses(inputs, cells, model, on_pre=on_pre, on_post=rule.on_post, delay=1 * ms)
+    synapses = b2.Synapses(inputs, cells, model, on_pre=on_pre, on_post=rule.on_post, delay=delay)
     synapses.connect()
     synapses.w = "0.3 + 0.05 * i + 0.02 * j"
     if rule.each_step:

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod brian2;
+mod catalogue;
 mod charts;
 pub mod common;
 mod manual;

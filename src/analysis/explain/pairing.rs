@@ -8,7 +8,7 @@ use crate::model::{
     Record, Rule, Side, TraceKind, Var,
 };
 
-const DT: f64 = 1e-4;
+const LONGEST_STEP: f64 = 1e-4;
 /// For a rule without traces, and of the activity that spikes leave.
 const USUAL_TAU: f64 = 0.02;
 /// The longest that a rule's states are given to fade, in seconds.
@@ -16,7 +16,7 @@ const LONGEST_WAIT: f64 = 10.0;
 /// Lags on each side of 0. They span ten time constants, of which the nearer half is shown.
 const LAGS: i64 = 200;
 const PAIRS: u64 = 60;
-const PAIR_LAG: u64 = 100;
+const PAIR_LAG: f64 = 0.01;
 const FREQUENCIES: [f64; 12] = [1.0, 2.0, 5.0, 10.0, 15.0, 20.0, 25.0, 30.0, 35.0, 40.0, 45.0, 50.0];
 
 /// The steps at which each side fires.
@@ -34,8 +34,9 @@ pub struct Window {
 
 impl Window {
     pub fn of(specimen: &Specimen, weight: f64) -> Self {
+        let dt = step_length(specimen);
         // Lags lie at odd multiples of this, so that none falls on the jump at 0.
-        let half_gap = (5.0 * width(&specimen.rule) / DT / LAGS as f64).round().max(1.0) as i64;
+        let half_gap = (5.0 * width(&specimen.rule) / dt / LAGS as f64).round().max(1.0) as i64;
         let (centre, lags) = (2 * LAGS * half_gap, (-LAGS..LAGS).map(|k| (2 * k + 1) * half_gap));
         let once = || vec![centre as u64];
         let singles = [[Vec::new(), Vec::new()], [once(), Vec::new()], [Vec::new(), once()]];
@@ -48,7 +49,7 @@ impl Window {
         Self {
             pairs: lags
                 .zip(&changes[3..])
-                .map(|(lag, &change)| [lag as f64 / (1e-3 / DT), net(change)])
+                .map(|(lag, &change)| [lag as f64 / (1e-3 / dt), net(change)])
                 .collect(),
             alone: [net(changes[1]), net(changes[2])],
             silent: changes[0],
@@ -81,16 +82,13 @@ impl Window {
 
 /// What trains of pairs do, and the same less what each side's train does alone.
 pub fn trains(specimen: &Specimen) -> [Frequency; 2] {
+    let dt = step_length(specimen);
+    let lag = (PAIR_LAG / dt).round() as u64;
     let protocols = FREQUENCIES.iter().flat_map(|frequency| {
         let train = |start: u64| {
-            (0..PAIRS).map(|k| start + k * (1.0 / frequency / DT).round() as u64).collect::<Vec<_>>()
+            (0..PAIRS).map(|k| start + k * (1.0 / frequency / dt).round() as u64).collect::<Vec<_>>()
         };
-        [
-            [train(0), train(PAIR_LAG)],
-            [train(PAIR_LAG), train(0)],
-            [train(0), Vec::new()],
-            [Vec::new(), train(0)],
-        ]
+        [[train(0), train(lag)], [train(lag), train(0)], [train(0), Vec::new()], [Vec::new(), train(0)]]
     });
     let changes = run(specimen, specimen.weight, &protocols.chain([Protocol::default()]).collect::<Vec<_>>());
     let silent = changes[changes.len() - 1];
@@ -102,13 +100,14 @@ pub fn trains(specimen: &Specimen) -> [Frequency; 2] {
             };
             FREQUENCIES.iter().zip(changes.chunks(4)).map(point).collect()
         };
-        Frequency {
-            pairs: PAIRS as usize,
-            lag_ms: PAIR_LAG as f64 * DT * 1e3,
-            pre_first: curve(0),
-            post_first: curve(1),
-        }
+        Frequency { pairs: PAIRS as usize, lag_ms: PAIR_LAG * 1e3, pre_first: curve(0), post_first: curve(1) }
     })
+}
+
+/// The probe's step. It divides the experiment's where a rule has windows or delays, so that they keep their lengths.
+fn step_length(specimen: &Specimen) -> f64 {
+    let has_window = specimen.rule.states.iter().any(|state| matches!(state.change, Change::Window { .. }));
+    specimen.dt.filter(|_| has_window).map_or(LONGEST_STEP, |dt| dt / (dt / LONGEST_STEP).round().max(1.0))
 }
 
 /// 0 for a difference that is no more than the rounding of terms of this size.
@@ -148,16 +147,17 @@ fn run(specimen: &Specimen, weight: f64, protocols: &[Protocol]) -> Vec<f64> {
         expr.with(Var::Weight, weight).with(Var::Activity(0), 1.0)
     });
     rule.every = 1;
+    let dt = step_length(specimen);
     for state in &mut rule.states {
         if let Change::Window { steps, .. } = &mut state.change {
-            *steps = (*steps as f64 * specimen.dt.unwrap_or(DT) / DT).ceil() as u64;
+            *steps = (*steps as f64 * specimen.dt.unwrap_or(dt) / dt).round() as u64;
         }
     }
     let last_spike = protocols.iter().flatten().flatten().copied().max().unwrap_or(0);
-    let steps = last_spike + 1 + (wait(&rule) / DT) as u64;
+    let steps = last_spike + 1 + (wait(&rule) / dt) as u64;
     let phase = Phase { name: None, steps, reset: false, circuit: circuit(rule, protocols) };
     let network = Network {
-        dt: Some(DT),
+        dt: Some(dt),
         seed: 0,
         precision: Precision::F64,
         phases: vec![phase],

@@ -117,6 +117,7 @@ fn rule_panels<'a>(
 ) -> impl Iterator<Item = (String, Panel)> + use<'a> {
     let clock = study.clock(part.run);
     let states = part.projection.rule.iter().flat_map(|rule| &rule.states).zip(&part.track.states);
+    let states = states.filter(|(state, _)| !state.serves_a_delay());
     states.filter(|(state, series)| series.width > 0 && !is_threshold(state)).map(move |(state, series)| {
         let panel = clock.panel(Axis::new(&state.name)).title(part.run.heading(part.name()));
         let marks = lines(series, |neuron| clock.trace(part.times(), series.column(neuron)));

@@ -183,7 +183,8 @@ const FUNCTIONS: [(&str, usize, Op); 18] = [
 ];
 
 /// The functions that only a rule has.
-pub const RULE_FUNCTIONS: [&str; 7] = ["mean", "trace", "last", "since", "cumsum_post", "rand", "randn"];
+pub const RULE_FUNCTIONS: [&str; 8] =
+    ["mean", "delayed", "trace", "last", "since", "cumsum_post", "rand", "randn"];
 
 fn function(name: &str, mut args: Vec<Term>, site: Site) -> Result<Term> {
     let Some(&(name, arity, op)) = FUNCTIONS.iter().find(|(other, ..)| other.eq_ignore_ascii_case(name))

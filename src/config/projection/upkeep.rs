@@ -62,7 +62,7 @@ impl Draft<'_> {
         let traced = self.projection.rule.as_ref().is_some_and(has_window_over_arrivals);
         node.require(
             !traced,
-            "cannot go with a `window` over a presynaptic trace; give that mean a time constant",
+            "cannot go with a `window` or `delayed` over a presynaptic trace; give that mean a time constant, or move that delay to the projection",
         )?;
         let ([low, high], node) = (self.projection.bounds, fields.need("weight")?);
         let weight = self.context.within(node, low..=high)?;

@@ -152,7 +152,7 @@ fn check_all_used(scope: &RuleScope, fields: Fields, eligibility: Option<usize>)
     if rule.dw.is_none() {
         fields.forbid(&["every"], "says how often `dw` is applied, but the rule has no `dw`")?;
     }
-    if !rule.states.iter().any(|state| matches!(state.change, Change::Window { .. })) {
+    if !scope.read_window {
         fields.forbid(&["window"], "is unused: the rule has no `mean` without a time constant of its own")?;
     }
     if eligibility.is_some() && !(scope.read_eligibility && rule.events().next().is_some()) {
@@ -181,14 +181,17 @@ fn check_meaning(rule: &Rule, fields: Fields, body: Fields) -> Result<()> {
     if !rule.cumsums.is_empty() && outside_dw.any(|expr| expr.reads(|var| matches!(var, Var::Cumsum(_)))) {
         return Err(fields.error("reads `cumsum_post` outside `dw`, or inside a mean"));
     }
-    if let Some(window) = fields.optional("window") {
+    let is_window = |state: &State| matches!(state.change, Change::Window { .. });
+    if rule.states.iter().any(is_window) {
         let mut states = rule.states.iter().zip(rule.state_scopes());
-        let two_sided = states
-            .find(|(state, scope)| matches!(state.change, Change::Window { .. }) && *scope == Scope::Synapse);
-        if let Some((state, _)) = two_sided {
-            let error = window
-                .error(format!("cannot average `{}`, which reads both sides or the synapse", state.name));
-            return Err(error.help("give that mean a time constant, as in `mean(x * y, tau)`"));
+        if let Some((state, _)) = states.find(|(state, scope)| is_window(state) && *scope == Scope::Synapse) {
+            let error = place("window").error(format!(
+                "cannot keep the past of `{}`, which reads both sides or the synapse",
+                state.name
+            ));
+            return Err(error.help(
+                "give a mean a time constant, as in `mean(x * y, tau)`, and delay each side by itself",
+            ));
         }
     }
     Ok(())

@@ -34,6 +34,7 @@ pub struct RuleScope<'a> {
     /// How many of the rule's first states have names.
     pub declared: usize,
     pub read_eligibility: bool,
+    pub read_window: bool,
     /// What each call, by its text, was lifted to. Text keeps the lists the same at any parameter values.
     pub lifted: Vec<(String, Term)>,
     pub draws: usize,
@@ -48,8 +49,20 @@ impl<'a> RuleScope<'a> {
         host: Host<'a>,
     ) -> Result<Self> {
         let window = fields.read("window", |node| context.steps(node, 1..=limits::HISTORY_STEPS))?;
-        let (rule, declared, read_eligibility, lifted, draws) = Default::default();
-        Ok(Self { context, own, definitions, host, window, rule, declared, read_eligibility, lifted, draws })
+        let (rule, declared, read_eligibility, read_window, lifted, draws) = Default::default();
+        Ok(Self {
+            context,
+            own,
+            definitions,
+            host,
+            window,
+            rule,
+            declared,
+            read_eligibility,
+            read_window,
+            lifted,
+            draws,
+        })
     }
 
     fn parameter(&mut self, name: &str, site: Site) -> Result<Option<Term>> {

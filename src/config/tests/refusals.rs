@@ -54,6 +54,10 @@ fn faults_of_rate_networks_are_named() {
         projections.w.rule={ dw = "mean(x)" } => `tau` or `window`
         projections.w.rule={ dw = "mean(x, y)" } => constant
         projections.w.rule={ dw = "mean(x * y)", window = 5 } => both sides
+        projections.w.rule={ dw = "delayed(x * y, 5)" } => both sides
+        projections.w.rule={ dw = "delayed(x, -1)" } => has the delay
+        projections.w.rule={ dw = "delayed(x, 1e9)" } => a delay of over
+        projections.w.rule={ dw = "delayed(x, 5)", window = 5 } => unused
         projections.w.rule={ dw = "mean(x + randn(), 5)" } => random term
         projections.w.rule={ dw = "mean(cumsum_post(y), 5)" } => outside `dw`
         projections.w.rule={ dw = "x / k", k = 0 } => divides by zero

@@ -2,8 +2,8 @@
 
 use hebb::analysis::Class::*;
 use hebb::analysis::{Explanation, explain};
-use hebb::config::rule_example;
-use hebb::model::catalogue;
+use hebb::config::{Document, rule_example};
+use hebb::model::{Subject, catalogue};
 
 #[track_caller]
 fn explained(rule: &str) -> Explanation {
@@ -81,6 +81,24 @@ fn the_window_is_the_rules_exponentials() {
     for [lag, change] in window {
         let expected = if lag > 0.0 { 0.01 * (-lag / 10.0).exp() } else { -0.02 * (lag / 40.0).exp() };
         assert!((change - expected).abs() < 1e-12, "{change} at {lag} ms");
+    }
+}
+
+/// The overlap of two traces is `tau / 2` where they start together, and falls off with `tau`.
+#[test]
+fn a_delay_keeps_its_length_whatever_the_step() {
+    for dt in [2.5e-4, 1e-4] {
+        let rule = "{ dw = 'delayed(trace(pre, 5 ms), 10 ms) * trace(post, 5 ms)' }";
+        let text = format!(
+            "dt = '{dt} s'\nsteps = 1\npopulations.a = {{ model = 'poisson', size = 1, rate = '1 Hz' }}\n\
+             projections.w = {{ from = 'a', to = 'a', self_connections = true, weights = 1, rule = {rule} }}"
+        );
+        let document = Document::from_text(&text, "delay.toml".as_ref(), &Default::default()).unwrap();
+        let Subject::Network(network) = &document.variants()[0].experiment.subject else { unreachable!() };
+        for [lag, change] in explain(rule, network, 0).unwrap().window.unwrap() {
+            let overlap = 0.0025 * (-(lag - 10.0).abs() / 5.0).exp();
+            assert!((change / overlap - 1.0).abs() < 0.05, "{change} at {lag} ms, with dt = {dt}");
+        }
     }
 }
 
