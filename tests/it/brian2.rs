@@ -60,3 +60,27 @@ fn the_examples_for_newcomers_run() {
     assert!(!examples.is_empty());
     examples.into_iter().for_each(|example| drop(Lab::ran(example)));
 }
+
+/// The steps of `driven` are those of Brian2, and the steps of `like_nest` those of NEST with a `t_ref` of 2 ms.
+#[test]
+fn refractory_periods_and_given_times_are_as_the_guide_says() {
+    let lab = Lab::ran(
+        r#"
+        dt = "0.1 ms"
+        duration = "100 ms"
+        record.spikes = ["given", "driven", "like_nest", "kicked"]
+        populations.given = { model = "spike_times", times = [[1.04, 3.07]], unit = "ms" }
+        populations.driven = { model = "adaptive_lif", size = 1, jump = 0, drive = "20 mV", refractory = "2 ms" }
+        populations.like_nest = { model = "adaptive_lif", size = 1, jump = 0, drive = "20 mV", refractory = "2.1 ms" }
+        populations.kicked = { model = "adaptive_lif", size = 1 }
+        projections.kick = { from = "given", to = "kicked", weights = 50 }
+        "#,
+    );
+    let steps = |name: &str| -> Vec<f64> {
+        lab.npy(&format!("out/data/{name}.spikes.npy")).values.into_iter().step_by(2).collect()
+    };
+    assert_eq!(steps("given"), [10.0, 31.0]);
+    assert_eq!(steps("driven"), [277.0, 574.0, 871.0]);
+    assert_eq!(steps("like_nest"), [278.0, 576.0, 874.0].map(|end_of_step| end_of_step - 1.0));
+    assert_eq!(steps("kicked"), [11.0, 32.0]);
+}
