@@ -45,8 +45,7 @@ fn the_sweep_as_run_keeps_the_order_of_its_axes() {
 #[test]
 fn the_bcm_map_turns_unstable_where_eta_times_tau_passes_one() {
     let lab = Lab::ran(include_str!("../../../configs/bcm_stability.toml"));
-    let [eta, tau] =
-        ["eta", "tau"].map(|key| numbers(&lab, "out/sweep.csv", &format!("projections.w.rule.{key}")));
+    let [eta, tau] = ["eta", "tau"].map(|key| numbers(&lab, "out/sweep.csv", &format!("parameters.{key}")));
     for (point, regime) in lab.column("out/sweep.csv", "w.regime").iter().enumerate() {
         match eta[point] * tau[point] {
             ..0.9 => assert_eq!(regime, "converged", "point {point}"),
