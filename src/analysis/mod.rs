@@ -8,6 +8,7 @@ mod moments;
 mod notes;
 mod shape;
 mod spectrum;
+mod stall;
 mod summary;
 mod text;
 mod theory;

@@ -1,6 +1,7 @@
 //! Causes of a verdict other than the rule itself.
 
 use super::shape::mean_activity;
+use super::stall::stalled;
 use super::vector::norm;
 use super::{Regime, rounded};
 use crate::engine::{Overflow, Series, Span};
@@ -150,9 +151,12 @@ impl Scene<'_> {
         }
         let size = |expr: &Expr| gross(expr, |var| self.value(typical, var));
         let events = rule.events().filter_map(|event| event.weight.as_ref()).map(size);
-        let update =
-            events.chain(rule.dw.iter().map(|dw| self.update_length(rule) * size(dw))).fold(0.0, f64::max);
-        (update > 0.0 && update < FEWEST_INCREMENTS * f64::from(f32::EPSILON) * typical.w).then(|| {
+        let updates = events.chain(rule.dw.iter().map(|dw| self.update_length(rule) * size(dw)));
+        let smallest = updates.filter(|&update| update > 0.0).reduce(f64::min);
+        let lost =
+            smallest.filter(|&update| update < FEWEST_INCREMENTS * f64::from(f32::EPSILON) * typical.w);
+        let stall = || stalled(self.circuit, self.span, self.index, self.update_length(rule), typical.w);
+        lost.or_else(stall).map(|update| {
             let (update, w) = (rounded(update), rounded(typical.w));
             format!("Updates of about {update} are too small for f32 weights of about {w}. Set precision = \"f64\".")
         })

@@ -10,7 +10,7 @@ use super::{Changes, Status};
 use crate::analysis::{forecast, rounded};
 use crate::config::Variant;
 use crate::engine::synapse_count;
-use crate::model::{Network, Projection, Subject};
+use crate::model::{Connect, Network, Projection, Subject};
 use crate::study::{Result, Study, size};
 
 /// Validate an experiment, and show what would run and what theory expects of it
@@ -82,14 +82,22 @@ fn network_plan(network: &Network) -> (String, Value) {
                 forecast.lines(network.dt).iter().map(|(what, value)| format!("  {what}: {value}\n")),
             );
         }
-        projections.insert(name.clone(), json!({ "synapses": synapses as u64, "forecast": forecast }));
+        let estimated = is_left_to_chance(projection);
+        let json = json!({ "synapses": synapses as u64, "estimated": estimated, "forecast": forecast });
+        projections.insert(name.clone(), json);
+        let synapses = if estimated { format!("about {synapses}") } else { synapses.to_string() };
         let (from, to) = (named(projection.from.population), named(projection.to.population));
-        rows.push([name, from, to, synapses.to_string(), rule(projection)]);
+        rows.push([name, from, to, synapses, rule(projection)]);
     }
     let neurons: usize = circuit.populations.iter().map(|population| population.size).sum();
     let projected = table(["projection", "from", "to", "synapses", "rule"], &rows);
     let text = format!("{} for {}\n{projected}{theory}", counted(neurons, "neuron"), length(network));
     (text, json!({ "steps": network.steps(), "neurons": neurons, "projections": projections }))
+}
+
+/// Whether the number of synapses is known only once they are drawn.
+fn is_left_to_chance(projection: &Projection) -> bool {
+    matches!(&projection.connect, Connect::Probability(chance) if !matches!(chance.as_number(), Some(0.0 | 1.0)))
 }
 
 fn length(network: &Network) -> String {

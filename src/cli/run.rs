@@ -78,6 +78,7 @@ impl Run {
         let (options, watch) = (self.options(), Watch::new(console));
         let study = watch.catch_signals_after(|| match self.point {
             Some(point) => Study::open_point(&self.file, &self.changes.overrides(), point),
+            None if options.continues() => Study::reopen(&self.file, &self.changes.overrides()),
             None => Study::open(&self.file, &self.changes.overrides()),
         })?;
         let gather = gather_command(&options.out);

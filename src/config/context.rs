@@ -1,13 +1,12 @@
 //! Numbers, quantities and times, given an experiment's `dt` and `[parameters]`.
 
-use std::fmt::Display;
-use std::ops::RangeInclusive;
+use std::ops::{Deref, RangeInclusive};
 use std::sync::Arc;
 
 use super::Result;
 use super::data::Store;
 use super::fields::Fields;
-use super::formula::{Definitions, Measure, Scope, Site, Term, Variables};
+use super::formula::{Amount, Definitions, Globals, Measure, Scope, Site, Term, Variables};
 use super::names::check_symbol;
 use super::tree::{Entry, Node, Value};
 use super::units::{Dimension, Quantity};
@@ -15,35 +14,40 @@ use crate::equation::parse::is_name;
 
 /// What every reader needs to know of the experiment.
 pub struct Context<'a> {
-    /// In seconds.
-    pub dt: Option<f64>,
+    globals: Globals,
     pub seed: u64,
     pub store: &'a Store,
-    parameters: Vec<(Arc<str>, Term)>,
+    /// Whether the experiment has results already. They must open, whatever doubts it raises.
+    pub was_run: bool,
 }
 
-/// A number in seconds, hertz and millivolts, and what was said of its unit.
-pub type Amount = (f64, Measure);
+impl Deref for Context<'_> {
+    type Target = Globals;
+    fn deref(&self) -> &Globals {
+        &self.globals
+    }
+}
 
 impl<'a> Context<'a> {
     /// Without `dt` or parameters.
-    pub fn plain(store: &'a Store) -> Self {
-        Self { dt: None, seed: 0, store, parameters: Vec::new() }
+    pub fn plain(store: &'a Store, was_run: bool) -> Self {
+        Self { globals: Globals::default(), seed: 0, store, was_run }
     }
 
-    pub fn new(top: &Fields, store: &'a Store) -> Result<Self> {
-        let mut context = Self::plain(store);
+    /// With the `dt`, parameters and seed of the experiment `top` in place of its own.
+    pub fn of(&self, top: &Fields) -> Result<Self> {
+        let mut context = Self::plain(self.store, self.was_run);
         let parameters = top.named("parameters")?;
         if let Some(dt) = top.optional("dt") {
             // `dt` may read parameters, but none that is in steps.
-            context.dt = Some(f64::NAN);
+            context.globals.dt = Some(f64::NAN);
             if dt.is_table() {
-                context.parameters = context.work_out(parameters)?;
+                context.globals.parameters = context.work_out(parameters)?;
             }
-            context.dt = Some(context.positive(dt, Dimension::TIME)?);
-            context.parameters.clear();
+            context.globals.dt = Some(context.positive(dt, Dimension::TIME)?);
+            context.globals.parameters.clear();
         }
-        context.parameters = context.work_out(parameters)?;
+        context.globals.parameters = context.work_out(parameters)?;
         let seed = top.need("seed")?;
         context.seed = match seed.as_text().and_then(|digits| digits.parse().ok()) {
             Some(beyond_toml) => beyond_toml,
@@ -54,7 +58,7 @@ impl<'a> Context<'a> {
 
     fn work_out(&self, entries: &[Entry]) -> Result<Vec<(Arc<str>, Term)>> {
         let definitions = Definitions::new(entries);
-        let mut scope = Parameters { context: self, definitions: &definitions };
+        let mut scope = Parameters { globals: self, definitions: &definitions };
         let terms = entries.iter().enumerate().map(|(index, entry)| {
             check_symbol(entry)?;
             Ok((entry.0.clone(), definitions.at(index, |node| scope.value(node, 0))?))
@@ -62,22 +66,10 @@ impl<'a> Context<'a> {
         terms.collect()
     }
 
-    pub fn parameter(&self, name: &str) -> Option<&Term> {
-        self.parameters.iter().find(|(other, _)| &**other == name).map(|(_, term)| term)
-    }
-
     /// The same, but that `name` stands for `term`.
     pub fn binding(&self, name: &str, term: Term) -> Self {
         let parameters = [(name.into(), term)].into_iter().chain(self.parameters.iter().cloned()).collect();
-        Self { parameters, ..*self }
-    }
-
-    pub fn parameter_names(&self) -> impl Iterator<Item = &str> {
-        self.parameters.iter().map(|(name, _)| &**name)
-    }
-
-    pub fn step_length(&self) -> f64 {
-        self.dt.unwrap_or(1.0)
+        Self { globals: Globals { dt: self.dt, parameters }, ..*self }
     }
 
     /// `dt`, which what spikes at `node` cannot do without.
@@ -85,48 +77,13 @@ impl<'a> Context<'a> {
         self.dt.ok_or_else(|| node.error("spikes, so it needs `dt`").help("add `dt = \"0.1 ms\"` at the top"))
     }
 
-    pub fn quantity(&self, quantity: Quantity, node: &Node) -> Result<Amount> {
-        let Quantity { number, steps, dimension } = quantity;
-        if self.dt.is_none() && dimension.times(Dimension::TIME, -steps as f32).has_time() {
-            let cure = "add `dt = \"1 ms\"` at the top, or write a plain number of steps";
-            return Err(node.error("has a unit of time, but the experiment has no `dt`").help(cure));
-        }
-        let scale = self.step_length().powi(steps.abs());
-        let measure = if dimension == Dimension::PLAIN { Measure::Bare } else { Measure::Firm(dimension) };
-        Ok((if steps < 0 { number / scale } else { number * scale }, measure))
-    }
-
     /// The number, quantity or `{ expr }` at `node`, unchecked. `hint` settles the letter case of units.
     pub fn amount(&self, node: &Node, hint: Option<Dimension>) -> Result<Amount> {
-        match &node.value {
-            Value::Text(text) => {
-                let typed = *text.quantity.get_or_init(|| Quantity::parse(&text.text));
-                let other = hint.filter(|&hint| typed.is_none_or(|typed| typed.dimension != hint));
-                match other.and_then(|hint| Quantity::parse_as(&text.text, hint)).or(typed) {
-                    Some(quantity) => self.quantity(quantity, node),
-                    None => Err(self.no_quantity(node, &text.text, hint)),
-                }
-            }
-            Value::Table(_) => {
-                let term = Variables(self, &[]).formula(node)?;
-                Ok((term.expr.as_number().unwrap_or(f64::NAN), term.measure))
-            }
-            _ => node
-                .as_number()
-                .map(|number| (number, Measure::Bare))
-                .ok_or_else(|| node.expected("a number")),
+        if !node.is_table() {
+            return self.literal(node, hint);
         }
-    }
-
-    fn no_quantity(&self, node: &Node, text: &str, hint: Option<Dimension>) -> super::Error {
-        let error = node.expected(&hint.map_or("a number or a quantity".into(), |hint| hint.to_string()));
-        if text.contains(',') {
-            error.help("a comma could be a decimal mark or separate thousands; write a point, or no mark")
-        } else if self.parameter_names().any(|name| text.contains(name)) {
-            error.help(format!("an expression is written `{{ expr = \"{text}\" }}`"))
-        } else {
-            error.help(format!("write it like {}", hint.unwrap_or(Dimension::TIME).example()))
-        }
+        let term = Variables(self, &[]).formula(node)?;
+        Ok((term.expr.as_number().unwrap_or(f64::NAN), term.measure))
     }
 
     /// Refuses a value that is in another unit than `wanted`, or lacks one. Zero needs none.
@@ -240,10 +197,6 @@ impl Node {
             names.any(|name| name == text) || (is_name(text) && context.parameter(text).is_none())
         })
     }
-
-    pub fn require(&self, holds: bool, otherwise: impl Display) -> Result<()> {
-        if holds { Ok(()) } else { Err(self.error(otherwise)) }
-    }
 }
 
 /// The whole number that `number` is, but for float rounding.
@@ -270,7 +223,7 @@ pub fn tidy(number: f64) -> f64 {
 
 /// The scope in which parameters read each other.
 struct Parameters<'a> {
-    context: &'a Context<'a>,
+    globals: &'a Globals,
     definitions: &'a Definitions<'a>,
 }
 
@@ -280,13 +233,13 @@ impl Parameters<'_> {
             return self.formula_below(node, level);
         }
         node.require(node.as_number().is_none_or(|number| !number.is_nan()), "must be a number")?;
-        self.context.amount(node, None).map(|(number, measure)| Term::new(number, measure))
+        self.globals.literal(node, None).map(|(number, measure)| Term::new(number, measure))
     }
 }
 
 impl Scope for Parameters<'_> {
-    fn context(&self) -> &Context<'_> {
-        self.context
+    fn globals(&self) -> &Globals {
+        self.globals
     }
 
     fn name(&mut self, name: &str, site: Site) -> Result<Option<Term>> {

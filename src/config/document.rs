@@ -8,6 +8,7 @@ use super::context::Context;
 use super::data::{Store, read_text};
 use super::error::Source;
 use super::expect::Among;
+use super::idle::{Runs, Stated};
 use super::merge::{assignment, changes, check_parameters_exist, combine, merge};
 use super::names::Names;
 use super::sweep::{self, Sweep};
@@ -55,6 +56,7 @@ pub struct Document {
     /// With its table.
     sweep: Option<(Sweep, Node)>,
     store: Arc<Store>,
+    was_run: bool,
 }
 
 impl Document {
@@ -65,7 +67,21 @@ impl Document {
 
     /// As [`open`](Self::open), for the text of a file at `path`, beside which its data files lie.
     pub fn from_text(text: &str, path: &Path, overrides: &Overrides) -> Result<Self> {
-        let root = Node::parse(&Source::new(path.display().to_string(), text))?;
+        Self::read(Node::parse(&Source::new(path.display().to_string(), text))?, path, overrides, false)
+    }
+
+    /// As [`from_text`](Self::from_text), for an experiment that has results already.
+    /// They must open even where a new run would be refused as a likely mistake.
+    pub fn from_results(text: &str, path: &Path, overrides: &Overrides) -> Result<Self> {
+        Self::read(Node::parse(&Source::new(path.display().to_string(), text))?, path, overrides, true)
+    }
+
+    /// As [`from_results`](Self::from_results), for the file itself.
+    pub fn reopen(path: &Path, overrides: &Overrides) -> Result<Self> {
+        Self::from_results(&read_text(path)?, path, overrides)
+    }
+
+    fn read(root: Node, path: &Path, overrides: &Overrides, was_run: bool) -> Result<Self> {
         let set = overrides.change(&root)?;
         root.fields("file")?;
         set.fields("file")?;
@@ -77,28 +93,40 @@ impl Document {
 
         let (base, change) = (root.without(&OUTER_KEYS), set.without(&OUTER_KEYS));
         check_parameters_exist(&root, &change)?;
-        let (mut names, mut trees, mut taken) = (Vec::new(), Vec::new(), Names::default());
+        let (mut names, mut own, mut taken) = (Vec::new(), Vec::new(), Names::default());
         for (name, node) in outer.named("variants")? {
             taken.add_folder(name, node)?;
             names.push(name.to_string());
-            trees.push(merge(&base, &changes(node, keys::file())?, keys::file()));
+            own.push(changes(node, keys::file())?);
         }
-        trees.extend(names.is_empty().then_some(base));
-        let trees: Vec<Node> = trees.iter().map(|tree| merge(tree, &change, keys::file())).collect();
+        let overridden = |tree: &Node| merge(tree, &change, keys::file());
+        let mut trees: Vec<Node> =
+            own.iter().map(|own| overridden(&merge(&base, own, keys::file()))).collect();
+        let base = overridden(&base);
+        trees.extend(names.is_empty().then(|| base.clone()));
 
         let table = swept(&root, &set)?;
-        let sweep = Sweep::read(&Context::plain(&store), &table)?;
+        let sweep = Sweep::read(&Context::plain(&store, was_run), &table)?;
         if let Some(first) = sweep.as_ref().and_then(|sweep| sweep.change(0)) {
             check_parameters_exist(&outer, &first)?;
         }
-        Self {
-            names,
-            trees,
-            variants: Vec::new(),
-            sweep: sweep.map(|sweep| (sweep, table)),
-            store: store.into(),
+        let sweep = sweep.map(|sweep| (sweep, table));
+        let document =
+            Self { names, trees, variants: Vec::new(), sweep, store: store.into(), was_run }.checked()?;
+        if !was_run {
+            document.check_changes(&base, &own)?;
         }
-        .checked()
+        Ok(document)
+    }
+
+    /// Refuses what changes nothing. `own` is what each variant changes in `base`.
+    fn check_changes(&self, base: &Node, own: &[Node]) -> Result<()> {
+        let read = |tree: &Node, point| self.experiment(&self.tree_at(tree, point), None);
+        let runs = Runs { sweep: self.sweep(), read: &read };
+        self.sweep.as_ref().map_or(Ok(()), |(_, table)| runs.check_sweep(table, &self.trees))?;
+        let variants = self.names.iter().zip(own).zip(&self.trees);
+        let variants = variants.map(|((name, change), tree)| Stated { name, change, tree });
+        runs.check_variants(base, &variants.collect::<Vec<_>>())
     }
 
     fn checked(mut self) -> Result<Self> {
@@ -119,15 +147,21 @@ impl Document {
         self.sweep.as_ref().map(|(sweep, _)| sweep)
     }
 
-    fn tree_at(&self, variant: usize, index: usize) -> Node {
-        let (tree, change) = (&self.trees[variant], self.sweep().and_then(|sweep| sweep.change(index)));
+    fn tree_at(&self, tree: &Node, index: usize) -> Node {
+        let change = self.sweep().and_then(|sweep| sweep.change(index));
         change.map_or_else(|| tree.clone(), |change| merge(tree, &change, keys::file()))
+    }
+
+    /// Without a `variant`, it has only the expectations that hold for all.
+    fn experiment(&self, tree: &Node, variant: Option<usize>) -> Result<Experiment> {
+        let among = Among { variants: &self.names, index: variant };
+        experiment::read(tree, &Context::plain(&self.store, self.was_run), among)
     }
 
     /// Checks and gives one point of the sweep, for one of the variants.
     pub fn point(&self, variant: usize, index: usize) -> Result<Experiment> {
-        let (tree, among) = (self.tree_at(variant, index), Among { variants: &self.names, index: variant });
-        experiment::read(&tree, &self.store, among).map_err(|error| {
+        let tree = self.tree_at(&self.trees[variant], index);
+        self.experiment(&tree, Some(variant)).map_err(|error| {
             let variant = self.names.get(variant).map(|name| format!("in the variant `{name}`"));
             let point =
                 self.sweep().map(|sweep| format!("at point {index} of the sweep: {}", sweep.describe(index)));
@@ -142,13 +176,14 @@ impl Document {
             return Err(Error::new(format!("there is no point {index}"))
                 .help(format!("they count from 0 to {}", points - 1)));
         }
-        let trees = (0..self.trees.len()).map(|variant| self.tree_at(variant, index)).collect();
+        let trees = self.trees.iter().map(|tree| self.tree_at(tree, index)).collect();
         Self {
             names: self.names.clone(),
             trees,
             variants: Vec::new(),
             sweep: None,
             store: self.store.fresh().into(),
+            was_run: self.was_run,
         }
         .checked()
     }

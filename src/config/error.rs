@@ -129,9 +129,29 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// The one of `known` that `name` is most likely a misspelling of.
+///
+/// A word more or less, or another start, is another name: `lognormal`, `alif` and `tau_z` are no slips.
 fn closest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
-    let name: String = name.to_lowercase().chars().take(100).collect();
-    let likeness = |other: &str| strsim::jaro_winkler(&name, &other.to_lowercase());
-    let scored = known.iter().rev().map(|&other| (likeness(other), other));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
+    let words = |name: &str| -> Vec<String> {
+        let lower: String = name.to_lowercase().chars().take(100).collect();
+        lower.split(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect()
+    };
+    let typed = words(name);
+    let slips = |other: &str| {
+        let meant = words(other);
+        let is_close = typed.concat() == meant.concat()
+            || (typed.len() == meant.len() && typed.iter().zip(&meant).all(|(a, b)| is_slip(a, b)));
+        is_close.then(|| strsim::osa_distance(&typed.concat(), &meant.concat()))
+    };
+    known.iter().filter_map(|&other| Some((slips(other)?, other))).min_by_key(|it| it.0).map(|it| it.1)
+}
+
+/// Whether two words are the same but for a slip of the hand.
+fn is_slip(typed: &str, meant: &str) -> bool {
+    let [a, b] = [typed, meant].map(|word| word.chars().collect::<Vec<_>>());
+    let length = a.len().min(b.len());
+    let same_letters = a.iter().all(|c| b.contains(c)) && b.iter().all(|c| a.contains(c));
+    // The last letter is all that tells many short names apart: `tan` and `tanh`, `rk3` and `rk4`.
+    let same_ends = a.first() == b.first() && (length > 4 || a.last() == b.last());
+    (same_letters || same_ends) && strsim::osa_distance(typed, meant) <= if length < 7 { 1 } else { 2 }
 }

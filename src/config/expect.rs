@@ -66,7 +66,7 @@ impl<'a> Parts<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Among<'a> {
     pub variants: &'a [String],
-    pub index: usize,
+    pub index: Option<usize>,
 }
 
 pub fn read(context: &Context, top: Fields, parts: &Parts, among: Among) -> Result<Vec<Expectation>> {
@@ -74,7 +74,7 @@ pub fn read(context: &Context, top: Fields, parts: &Parts, among: Among) -> Resu
     for node in top.items("expect") {
         let fields = node.fields("expect")?;
         let variant = fields.read("variant", |node| node.among(among.variants.iter().map(String::as_str)))?;
-        if variant.is_some_and(|variant| variant != among.index) {
+        if variant.is_some() && variant != among.index {
             continue;
         }
         let (of, figures) = parts.named(fields.need("of")?)?;

@@ -1,15 +1,14 @@
 //! One experiment, from a tree with all its changes merged in.
 
 use super::context::Context;
-use super::data::Store;
 use super::expect::{self, Among, Parts};
 use super::tree::Node;
 use super::{Result, charts, memory, network};
 use crate::model::{Experiment, Subject};
 
-pub fn read(tree: &Node, store: &Store, among: Among) -> Result<Experiment> {
+pub fn read(tree: &Node, plain: &Context, among: Among) -> Result<Experiment> {
     let top = tree.fields("experiment")?;
-    let context = Context::new(&top, store)?;
+    let context = plain.of(&top)?;
     let subject = match top.optional("memory") {
         Some(node) => Subject::Memory(Box::new(memory::read(&context, top, node)?)),
         None => Subject::Network(network::read(&context, top)?),

@@ -1,5 +1,6 @@
 //! Reading tables by their keys, and the values that need no context.
 
+use std::fmt::Display;
 use std::ops::Deref;
 
 use super::keys::{self, Picks, Section};
@@ -128,6 +129,10 @@ impl Node {
             _ => self.to_string(),
         };
         self.error(format!("must be {what}, not {found}"))
+    }
+
+    pub fn require(&self, holds: bool, otherwise: impl Display) -> Result<()> {
+        if holds { Ok(()) } else { Err(self.error(otherwise)) }
     }
 
     pub fn table(&self) -> Result<&[Entry]> {

@@ -69,7 +69,7 @@ fn listed_phases(context: &Context, top: Fields, listed: &[Node]) -> Result<Vec<
                 tree = changed;
             }
             let top = tree.fields("experiment")?;
-            let now = Context::new(&top, context.store)?;
+            let now = context.of(&top)?;
             node.require(
                 (now.dt, now.seed) == (context.dt, context.seed),
                 "changes `dt` or `seed` through a parameter",

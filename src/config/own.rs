@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use super::context::Context;
 use super::fields::Fields;
-use super::formula::{Measure, Term};
+use super::formula::{Measure, Term, Time};
 use super::tree::{Entry, Node, position};
 use super::units::{Dimension, Quantity};
 use super::{Error, Result};
@@ -39,7 +39,8 @@ impl Parameter {
     /// `term`, the value of its default, with the unit that it is in.
     pub fn measured(&self, term: Term) -> Term {
         let dimension = self.dimension.filter(|&dimension| dimension != Dimension::PLAIN);
-        Term { measure: dimension.map_or(Measure::Any, Measure::Firm), ..term }
+        let time = dimension.map_or(Time::Unknown, Time::from);
+        Term { measure: dimension.map_or(Measure::Any, Measure::Firm), ..term }.with_time(time)
     }
 }
 

@@ -67,6 +67,12 @@ impl Sweep {
         coordinates
     }
 
+    /// The point that has the first value on `axis`, and is otherwise the one at `index`.
+    pub(super) fn at_start_of(&self, axis: usize, index: usize) -> usize {
+        let stride: usize = self.axes[axis + 1..].iter().map(|axis| axis.values.len()).product();
+        index - self.coordinates(index)[axis] * stride
+    }
+
     /// What a point changes in the experiment.
     pub(super) fn change(&self, index: usize) -> Option<Node> {
         let values = self.axes.iter().zip(&self.nodes).zip(self.coordinates(index));

@@ -1,6 +1,6 @@
 //! TOML as written: every value knows its path and its place, and is cheap to share.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -279,16 +279,5 @@ impl Node {
             Some(Span { source: source.clone(), range: start + part.start..start + part.end })
         });
         self.locate(inner.iter().fold(self.unplaced(predicate), Error::at))
-    }
-}
-
-/// As people read it: text without its quotes.
-impl Display for Node {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.value {
-            Value::Text(text) => f.write_str(&text.text),
-            Value::Float(number) => write!(f, "{number:?}"),
-            _ => f.write_str(&super::writer::inline(self)),
-        }
     }
 }

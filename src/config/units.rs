@@ -1,28 +1,31 @@
 //! Quantities as people type them.
 //!
-//! The units are consistent: s, mV, pA and µm, and so Hz, nS, nF and GΩ.
+//! The units are consistent: s, mV, pA, µm and µM, and so Hz, nS, nF and GΩ.
 
 use std::fmt;
 
 use crate::equation::parse::number_length;
 
-/// The powers of time, voltage, current and length.
+/// The powers of time, voltage, current, length and concentration.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Dimension([f32; 4]);
+pub struct Dimension([f32; 5]);
 
 impl Dimension {
-    pub const PLAIN: Self = Self([0.0, 0.0, 0.0, 0.0]);
-    pub const TIME: Self = Self([1.0, 0.0, 0.0, 0.0]);
-    pub const FREQUENCY: Self = Self([-1.0, 0.0, 0.0, 0.0]);
-    pub const VOLTAGE: Self = Self([0.0, 1.0, 0.0, 0.0]);
-    const CURRENT: Self = Self([0.0, 0.0, 1.0, 0.0]);
-    const CONDUCTANCE: Self = Self([0.0, -1.0, 1.0, 0.0]);
-    const CAPACITANCE: Self = Self([1.0, -1.0, 1.0, 0.0]);
-    const RESISTANCE: Self = Self([0.0, 1.0, -1.0, 0.0]);
-    const LENGTH: Self = Self([0.0, 0.0, 0.0, 1.0]);
+    pub const PLAIN: Self = Self([0.0, 0.0, 0.0, 0.0, 0.0]);
+    pub const TIME: Self = Self([1.0, 0.0, 0.0, 0.0, 0.0]);
+    pub const FREQUENCY: Self = Self([-1.0, 0.0, 0.0, 0.0, 0.0]);
+    pub const VOLTAGE: Self = Self([0.0, 1.0, 0.0, 0.0, 0.0]);
+    const CURRENT: Self = Self([0.0, 0.0, 1.0, 0.0, 0.0]);
+    const CONDUCTANCE: Self = Self([0.0, -1.0, 1.0, 0.0, 0.0]);
+    const CAPACITANCE: Self = Self([1.0, -1.0, 1.0, 0.0, 0.0]);
+    const RESISTANCE: Self = Self([0.0, 1.0, -1.0, 0.0, 0.0]);
+    const LENGTH: Self = Self([0.0, 0.0, 0.0, 1.0, 0.0]);
+    const VOLUME: Self = Self([0.0, 0.0, 0.0, 3.0, 0.0]);
+    const CONCENTRATION: Self = Self([0.0, 0.0, 0.0, 0.0, 1.0]);
+    const SUBSTANCE: Self = Self([0.0, 0.0, 0.0, 3.0, 1.0]);
 
     /// Each with its unit, its name and an example.
-    const NAMED: [(Self, &str, &str, &str); 8] = [
+    const NAMED: [(Self, &str, &str, &str); 10] = [
         (Self::PLAIN, "", "a plain number", "0.5"),
         (Self::TIME, "s", "a time", "\"20 ms\" or \"100 steps\""),
         (Self::FREQUENCY, "Hz", "a rate", "\"15 Hz\", \"0.1 /s\" or \"1e-3 /step\""),
@@ -31,6 +34,8 @@ impl Dimension {
         (Self::CONDUCTANCE, "nS", "a conductance", "\"30 nS\""),
         (Self::CAPACITANCE, "nF", "a capacitance", "\"281 pF\""),
         (Self::RESISTANCE, "Gohm", "a resistance", "\"100 Mohm\""),
+        (Self::LENGTH, "um", "a length", "\"25 um\""),
+        (Self::CONCENTRATION, "uM", "a concentration", "\"2 mM\""),
     ];
 
     /// This times `other` to the `power`.
@@ -38,8 +43,13 @@ impl Dimension {
         Self(std::array::from_fn(|k| self.0[k] + power * other.0[k]))
     }
 
+    /// The power of time.
+    pub fn time(self) -> f32 {
+        self.0[0]
+    }
+
     pub fn has_time(self) -> bool {
-        self.0[0] != 0.0
+        self.time() != 0.0
     }
 
     /// The unit in which expressions and results hold it. Empty for a plain number.
@@ -47,7 +57,7 @@ impl Dimension {
         if let Some((_, unit, ..)) = Self::NAMED.iter().find(|named| named.0 == self) {
             return (*unit).into();
         }
-        let powers = ["s", "mV", "pA", "um"].into_iter().zip(self.0).filter(|&(_, power)| power != 0.0);
+        let powers = ["s", "mV", "pA", "um", "uM"].into_iter().zip(self.0).filter(|&(_, power)| power != 0.0);
         let factors =
             powers.map(|(unit, power)| if power == 1.0 { unit.into() } else { format!("{unit}^{power}") });
         factors.collect::<Vec<_>>().join(" ")
@@ -79,7 +89,7 @@ pub struct Quantity {
 /// A unit's spellings, its dimension, its size as a power of ten, and the prefixes that it takes.
 type Unit = (&'static [&'static str], Dimension, i32, &'static str);
 
-const UNITS: [Unit; 8] = [
+const UNITS: [Unit; 11] = [
     (&["s", "sec", "secs", "second", "seconds"], Dimension::TIME, 0, "mun"),
     (&["Hz", "hertz"], Dimension::FREQUENCY, 0, "km"),
     (&["V", "volt", "volts"], Dimension::VOLTAGE, 3, "mu"),
@@ -87,7 +97,10 @@ const UNITS: [Unit; 8] = [
     (&["S", "siemens"], Dimension::CONDUCTANCE, 9, "munp"),
     (&["F", "farad"], Dimension::CAPACITANCE, 9, "unp"),
     (&["ohm", "ohms", "Ω", "\u{2126}"], Dimension::RESISTANCE, -9, "kMG"),
-    (&["m", "meter", "metre"], Dimension::LENGTH, 6, "cmu"),
+    (&["m", "meter", "metre"], Dimension::LENGTH, 6, "cmunp"),
+    (&["M", "molar"], Dimension::CONCENTRATION, 6, "munp"),
+    (&["mol", "mole"], Dimension::SUBSTANCE, 21, "munp"),
+    (&["l", "L", "liter", "litre"], Dimension::VOLUME, 15, "munp"),
 ];
 
 const PREFIXES: [(&[&str], i32); 8] = [
@@ -101,7 +114,7 @@ const PREFIXES: [(&[&str], i32); 8] = [
     (&["G", "giga"], 9),
 ];
 
-/// How letter case is taken, which alone tells seconds from siemens.
+/// How letter case is taken, which alone tells seconds from siemens, and metres from molar.
 #[derive(Clone, Copy, PartialEq)]
 enum Reading {
     AsTyped,
@@ -255,6 +268,17 @@ mod tests {
             [number("0.5 khz"), number("0.5 /ms"), number("500 per second"), number("500 1/s")],
             [500.0; 4]
         );
+    }
+
+    #[test]
+    fn letter_case_tells_molar_from_metres() {
+        let read = |text| Quantity::parse(text).map(|it| (it.number, it.dimension));
+        for text in ["2 mM", "2000 µM", "2e6 nM", "0.002 M", "2 millimolar", "2 mmol/l", "2 mol/m^3"] {
+            assert_eq!(read(text), Some((2000.0, Dimension::CONCENTRATION)), "{text}");
+        }
+        for text in ["2 mm", "2000 µm", "2e6 nm", "0.002 m", "0.2 cm"] {
+            assert_eq!(read(text), Some((2000.0, Dimension::LENGTH)), "{text}");
+        }
     }
 
     #[test]

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::context::{Amount, Context};
+use super::context::Context;
 use super::data::{Array, Hint};
-use super::formula::{INDEX, Measure, Scope, Variables};
+use super::formula::{Amount, INDEX, Measure, Scope, Variables};
 use super::tree::{Node, Value};
 use super::units::Dimension;
 use super::{Error, Result};
@@ -92,7 +92,7 @@ impl Context<'_> {
     fn inline(&self, node: &Node, units: Units) -> Result<(Array, Measure)> {
         let items = node.list()?;
         let width = items.first().and_then(Node::as_list).map(<[Node]>::len);
-        let (mut values, mut measure) = (Vec::new(), Measure::Any);
+        let (mut values, mut measure) = (Vec::new(), Measure::Bare);
         for (index, item) in items.iter().enumerate() {
             let row = if width.is_some() { item.list()? } else { std::slice::from_ref(item) };
             if let Some(width) = width.filter(|&width| width != row.len()) {
@@ -103,7 +103,7 @@ impl Context<'_> {
             }
             for cell in row {
                 let (number, unit) = self.datum(cell, units)?;
-                measure = measure.unify(unit).map_err(|[a, b]| cell.error(format!("mixes {a} and {b}")))?;
+                measure = measure.beside(unit).map_err(|[a, b]| cell.error(format!("mixes {a} and {b}")))?;
                 values.push(number);
             }
         }
@@ -149,7 +149,7 @@ impl Context<'_> {
     fn drawn(&self, node: &Node, uniform: bool, units: Units) -> Result<(Values, Measure)> {
         let [first, second] = node.pair(if uniform { "[low, high]" } else { "[mean, std]" })?;
         let ((a, first), (b, second)) = (self.datum(first, units)?, self.datum(second, units)?);
-        let measure = first.unify(second).map_err(|[a, b]| node.error(format!("mixes {a} and {b}")))?;
+        let measure = first.beside(second).map_err(|[a, b]| node.error(format!("mixes {a} and {b}")))?;
         if uniform {
             node.require(a <= b, "has its low end above its high end")?;
             node.require((b - a).is_finite(), "spans more than the largest number")?;

@@ -1,5 +1,7 @@
 //! A tree as TOML text. Unlike a serializer, this keeps every table's keys in their order, which has meaning.
 
+use std::fmt::{self, Display};
+
 use toml_writer::{ToTomlKey, ToTomlValue};
 
 use super::tree::{Entry, Node, Value};
@@ -53,6 +55,17 @@ pub fn inline(node: &Node) -> String {
         Value::Table(entries) if entries.is_empty() => "{}".into(),
         Value::Table(entries) => {
             format!("{{ {} }}", entries.iter().map(entry).collect::<Vec<_>>().join(", "))
+        }
+    }
+}
+
+/// As people read it: text without its quotes.
+impl Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.value {
+            Value::Text(text) => f.write_str(&text.text),
+            Value::Float(number) => write!(f, "{number:?}"),
+            _ => f.write_str(&inline(self)),
         }
     }
 }

@@ -11,7 +11,8 @@ pub const MAX_DEPTH: usize = 400;
 /// In bytes.
 pub const MAX_LENGTH: usize = 100_000;
 /// The units that an expression can name, as in `40 mV` or `/ ms`.
-pub const UNIT_NAMES: [&str; 10] = ["ms", "second", "Hz", "mV", "pA", "nA", "nS", "uS", "pF", "nF"];
+pub const UNIT_NAMES: [&str; 14] =
+    ["ms", "second", "Hz", "mV", "pA", "nA", "nS", "uS", "pF", "nF", "um", "mM", "uM", "nM"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Syntax {

@@ -63,7 +63,12 @@ pub struct Study {
 
 impl Study {
     pub fn open(path: impl AsRef<Path>, overrides: &Overrides) -> Result<Self> {
-        Self::checked(path.as_ref(), |path| Ok(Document::open(path, overrides)?))
+        Self::checked(path.as_ref(), |path| read_document(path, overrides))
+    }
+
+    /// As [`open`](Self::open), to go on from results that it has. Likely mistakes in it are not refused.
+    pub(crate) fn reopen(path: impl AsRef<Path>, overrides: &Overrides) -> Result<Self> {
+        Self::checked(path.as_ref(), |path| Ok(Document::reopen(path, overrides)?))
     }
 
     /// Data files are looked for in the working directory.
@@ -75,7 +80,7 @@ impl Study {
     /// One point of a file's sweep, counted from 0, as a full run.
     pub fn open_point(path: impl AsRef<Path>, overrides: &Overrides, point: usize) -> Result<Self> {
         let study = Self::checked(path.as_ref(), |path| {
-            let document = Document::open(path, overrides)?;
+            let document = read_document(path, overrides)?;
             match document.sweep().ok_or_else(|| no_sweep("--point"))?.points() {
                 points if point < points => Ok(document.at_point(point)?),
                 points => Err(Error::refused(
@@ -203,6 +208,15 @@ impl Study {
     fn data_folder(&self, variant: usize) -> PathBuf {
         self.variant_folder(variant).join("data")
     }
+}
+
+/// The copy of an experiment among its results opens as it did when they were made, unless it is changed.
+fn read_document(path: &Path, overrides: &Overrides) -> Result<Document> {
+    let is_as_run = overrides.set.is_empty()
+        && path.ends_with(workspace::EXPERIMENT)
+        && Identity::read(&path.with_file_name(workspace::IDENTITY))
+            .is_ok_and(|saved| std::fs::read_to_string(path).is_ok_and(|text| text == saved.text));
+    Ok(if is_as_run { Document::reopen(path, overrides) } else { Document::open(path, overrides) }?)
 }
 
 fn no_sweep(option: &str) -> Error {

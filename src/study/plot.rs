@@ -51,7 +51,7 @@ fn load(folder: &Path, overrides: &Overrides) -> Result<(Study, Findings)> {
     }
     let Identity { name, text, .. } = Identity::read(&folder.join(IDENTITY))?;
     let study =
-        Study::checked(&folder.join(EXPERIMENT), |path| Ok(Document::from_text(&text, path, overrides)?))?;
+        Study::checked(&folder.join(EXPERIMENT), |path| Ok(Document::from_results(&text, path, overrides)?))?;
     let study = Study { name, ..study };
     let findings = if study.document.sweep().is_some() {
         study.tabulate(Rows::read(&folder.join(POINTS))?.0)?

@@ -7,10 +7,10 @@ use super::error::Result;
 use super::findings::{Findings, Finished, Run};
 use super::identity::RECORD;
 use super::monitor::{Alarm, Monitor};
-use super::options::Options;
+use super::options::{Options, Start};
 use super::output_folder::OutputFolder;
 use super::sweep::Sweeper;
-use super::workspace::{Workspace, last_state, stored_course};
+use super::workspace::{IDENTITY, Workspace, last_state, stored_course};
 use super::{Study, subject};
 use crate::engine::Detail;
 use crate::output::Durability;
@@ -19,6 +19,13 @@ use crate::output::sealed::put;
 /// Whether the folder holds work that a resumed run would go on from.
 pub fn is_resumable(out: &Path) -> bool {
     Workspace::at(out).has_progress()
+}
+
+impl Options {
+    /// Whether the run goes on from what its folder holds, finished or not.
+    pub(crate) fn continues(&self) -> bool {
+        self.start == Start::Resume && (is_resumable(&self.out) || self.out.join(IDENTITY).exists())
+    }
 }
 
 impl Study {

@@ -1,15 +1,18 @@
 //! From an expression's text to a model's expression, in a scope that gives its names their meaning.
 
 mod definitions;
+mod globals;
 mod term;
+mod timing;
 
 use std::f64::consts::PI;
 use std::fmt::Display;
 
 pub use definitions::Definitions;
+pub use globals::{Amount, Globals};
 pub use term::{Fault, Measure, Term};
+pub use timing::Time;
 
-use super::context::Context;
 use super::tree::{Node, Value};
 use super::units::Quantity;
 use super::{Error, Result};
@@ -56,7 +59,7 @@ impl<'a> Site<'a> {
 
 /// What names mean in some place. `[parameters]`, `pi`, `dt` and units are seen everywhere.
 pub trait Scope: Sized {
-    fn context(&self) -> &Context<'_>;
+    fn globals(&self) -> &Globals;
 
     fn name(&mut self, name: &str, site: Site) -> Result<Option<Term>>;
 
@@ -87,10 +90,10 @@ pub trait Scope: Sized {
         if node.is_table() {
             return self.formula_below(node.fields("computed")?.need("expr")?, level + 1);
         }
-        let Value::Text(text) = &node.value else { return self.context().constant(node, None) };
+        let Value::Text(text) = &node.value else { return self.globals().finite(node) };
         match text.syntax.get_or_init(|| Syntax::parse(&text.text)) {
             Ok(syntax) => self.lower(Site { node, syntax, level }),
-            Err(_) if Quantity::parse(&text.text).is_some() => self.context().constant(node, None),
+            Err(_) if Quantity::parse(&text.text).is_some() => self.globals().finite(node),
             Err(error) => Err(node.error_within(&error.span, format!("is no expression: {}", error.message))),
         }
     }
@@ -100,8 +103,14 @@ pub trait Scope: Sized {
             return Err(site.too_deep());
         }
         match &site.syntax.form {
-            Form::Number(number) => Ok(Term::new(*number, Measure::Any)),
-            Form::Name(name) => self.look_up(name, site)?.ok_or_else(|| unknown(self, name, site)),
+            Form::Number(number) => Ok(Term::number(*number)),
+            Form::Name(name) => {
+                let mut term = self.look_up(name, site)?.ok_or_else(|| unknown(self, name, site))?;
+                if term.measure == Measure::Bare && term.timing.time == Time::Number {
+                    term.timing.bare.get_or_insert_with(|| name.as_str().into());
+                }
+                Ok(term)
+            }
             Form::Call(name, args) => match self.call(name, args, site)? {
                 Some(term) => Ok(term),
                 None => function(name, arguments(self, args, site)?, site),
@@ -120,23 +129,23 @@ pub trait Scope: Sized {
     }
 
     fn look_up(&mut self, name: &str, site: Site) -> Result<Option<Term>> {
-        if let Some(term) = self.name(name, site)?.or_else(|| self.context().parameter(name).cloned()) {
+        if let Some(term) = self.name(name, site)?.or_else(|| self.globals().parameter(name).cloned()) {
             return Ok(Some(term));
         }
         let quantity = match name {
-            "pi" => return Ok(Some(Term::new(PI, Measure::Any))),
-            "dt" => return Ok(Some(Term::new(self.context().step_length(), Measure::Any))),
+            "pi" => return Ok(Some(Term::number(PI))),
+            "dt" => return Ok(Some(Term::new(self.globals().step_length(), Measure::Any))),
             _ if UNIT_NAMES.contains(&name) => Quantity::parse(&format!("1 {name}")),
             _ => None,
         };
-        let amount = quantity.map(|quantity| self.context().quantity(quantity, site.node)).transpose()?;
+        let amount = quantity.map(|quantity| self.globals().quantity(quantity, site.node)).transpose()?;
         Ok(amount.map(|(number, measure)| Term::new(number, measure)))
     }
 
     /// The one of `variables` that is called `name`.
     fn variable(&self, variables: &[(&str, Var)], name: &str, site: Site) -> Result<Option<Term>> {
         let found = variables.iter().find(|(other, _)| *other == name);
-        if found.is_some() && self.context().parameter(name).is_some() {
+        if found.is_some() && self.globals().parameter(name).is_some() {
             let both = format!("reads `{name}`, which is both a variable here and one of [parameters]");
             return Err(site.error(both).help("rename the parameter"));
         }
@@ -156,7 +165,7 @@ fn arguments(scope: &mut impl Scope, args: &[Syntax], site: Site) -> Result<Vec<
 }
 
 fn unknown(scope: &impl Scope, name: &str, site: Site) -> Error {
-    let known = scope.known().into_iter().chain(scope.context().parameter_names()).chain(["pi"]);
+    let known = scope.known().into_iter().chain(scope.globals().parameter_names()).chain(["pi"]);
     site.error(format!("reads `{name}`, which nothing defines")).suggest(name, known)
 }
 
@@ -211,10 +220,10 @@ pub const INDICES: [(&str, Var); 2] = [("i", Var::I), ("j", Var::J)];
 pub const TIME_AND_INDEX: [(&str, Var); 3] = [("t", Var::Time), ("n", Var::Step), ("i", Var::I)];
 
 /// A scope with some variables and nothing of its own.
-pub struct Variables<'a>(pub &'a Context<'a>, pub &'a [(&'a str, Var)]);
+pub struct Variables<'a>(pub &'a Globals, pub &'a [(&'a str, Var)]);
 
 impl Scope for Variables<'_> {
-    fn context(&self) -> &Context<'_> {
+    fn globals(&self) -> &Globals {
         self.0
     }
 

@@ -1,5 +1,6 @@
 //! Expressions with what is known of their unit.
 
+use super::timing::{Time, Timing};
 use crate::config::units::Dimension;
 use crate::equation::Op;
 use crate::model::{Expr, Var};
@@ -34,6 +35,11 @@ impl Measure {
         }
     }
 
+    /// As [`unify`](Self::unify), for values of one key, which is bare if all of them are.
+    pub fn beside(self, other: Self) -> Result<Self, [Dimension; 2]> {
+        if self == other { Ok(self) } else { self.unify(other) }
+    }
+
     fn times(self, other: Self, power: f32) -> Self {
         match (self, other) {
             (Self::Firm(a), Self::Firm(b)) => Self::Firm(a.times(b, power)),
@@ -62,11 +68,35 @@ pub struct Term {
     pub fault: Option<Fault>,
     /// Whether anything in it has a unit, which `measure` forgets in a product with a plain number.
     pub has_units: bool,
+    pub timing: Timing,
 }
 
 impl Term {
     pub fn new(expr: impl Into<Expr>, measure: Measure) -> Self {
-        Self { expr: expr.into(), measure, depth: 0, fault: None, has_units: measure.dimension().is_some() }
+        let expr: Expr = expr.into();
+        let time = match measure {
+            Measure::Firm(dimension) => dimension.into(),
+            // 0 needs no unit.
+            Measure::Bare if !expr.is_zero() => Time::Number,
+            _ => Time::Unknown,
+        };
+        Self {
+            expr,
+            measure,
+            depth: 0,
+            fault: None,
+            has_units: measure.dimension().is_some(),
+            timing: time.into(),
+        }
+    }
+
+    /// A plain number within an expression.
+    pub fn number(number: f64) -> Self {
+        Self { measure: Measure::Any, ..Self::new(number, Measure::Bare) }
+    }
+
+    pub fn with_time(self, time: Time) -> Self {
+        Self { timing: time.into(), ..self }
     }
 
     /// `op` of `args`, or else the dimensions that clash.
@@ -89,7 +119,9 @@ impl Term {
         let broken = expr.as_number().is_some_and(f64::is_nan) || (op == Op::Div && b.expr.is_zero());
         let fault = inherited_fault(op, args).or(broken.then_some(Fault::NotANumber));
         let depth = 1 + args.iter().map(|arg| arg.depth).max().unwrap_or(0);
-        Ok(Self { expr, measure, fault, depth, has_units: args.iter().any(|arg| arg.has_units) })
+        let timings = [a, b, &args[args.len() - 1]].map(|arg| &arg.timing);
+        let timing = Timing::apply(op, timings, b.expr.as_number());
+        Ok(Self { expr, measure, fault, depth, timing, has_units: args.iter().any(|arg| arg.has_units) })
     }
 }
 
@@ -108,6 +140,12 @@ fn inherited_fault(op: Op, args: &[Term]) -> Option<Fault> {
 
 impl From<Var> for Term {
     fn from(var: Var) -> Self {
-        Self::new(var, if var == Var::Time { Measure::Loose(Dimension::TIME) } else { Measure::Any })
+        let time = match var {
+            Var::Step | Var::I | Var::J | Var::Uniform(_) | Var::Normal(_) => Time::Number,
+            Var::Time | Var::Input | Var::Activity(_) | Var::Parameter(_) => Time::Unknown,
+            _ => Time::Absent,
+        };
+        let measure = if var == Var::Time { Measure::Loose(Dimension::TIME) } else { Measure::Any };
+        Self::new(var, measure).with_time(time)
     }
 }

@@ -116,22 +116,29 @@ fn dynamics(
     body: Fields,
 ) -> Result<()> {
     for (index, (_, node)) in states.iter().enumerate() {
+        scope.changing = Some(index);
         let term = scope.formula(node)?;
         let per_time = scope.measure(index).dimension().map(|unit| unit.times(Dimension::TIME, -1.0));
         check_fit(
             node,
             &term,
-            per_time.filter(|_| scope.context().dt.is_some()).map_or(Measure::Any, Measure::Firm),
+            per_time.filter(|_| scope.context.dt.is_some()).map_or(Measure::Any, Measure::Firm),
         )
         .map_err(|error| {
             error.help("a rate of change is per time: is a division by a time constant missing?")
         })?;
+        scope.context.check_rate(node, &term, scope.measure(index).dimension())?;
         variables[index].derivative = term.expr;
     }
+    scope.changing = None;
     let example = "write `noise.v = \"sigma * sqrt(2 / tau)\"` for the white noise in `dv/dt`";
     for entry in body.named("noise").map_err(|error| error.help(example))? {
-        let (index, factor) = (key_among(entry, names(variables))?, scope.formula(&entry.1)?.expr);
-        variables[index].noise = (!factor.is_zero()).then(|| factor * scope.context().step_length().sqrt());
+        let (index, term) = (key_among(entry, names(variables))?, scope.formula(&entry.1)?);
+        let factor = term.expr.clone();
+        if !factor.is_zero() {
+            scope.context.check_noise(&entry.1, &term, scope.measure(index).dimension())?;
+        }
+        variables[index].noise = (!factor.is_zero()).then(|| factor * scope.context.step_length().sqrt());
     }
     Ok(())
 }

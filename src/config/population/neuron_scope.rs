@@ -3,7 +3,7 @@
 use super::receptors::Parameters;
 use crate::config::Result;
 use crate::config::context::Context;
-use crate::config::formula::{Definitions, INDEX, Measure, Scope, Site, TIME_AND_INDEX, Term};
+use crate::config::formula::{Definitions, Globals, INDEX, Measure, Scope, Site, TIME_AND_INDEX, Term, Time};
 use crate::config::own::{Given, Own};
 use crate::config::tree::{Entry, Node};
 use crate::config::values::Points;
@@ -15,7 +15,7 @@ pub const INPUT: &str = "input";
 pub const SYNAPTIC: &str = "synaptic";
 
 pub struct NeuronScope<'a> {
-    context: &'a Context<'a>,
+    pub context: &'a Context<'a>,
     own: &'a Own<'a>,
     definitions: &'a Definitions<'a>,
     size: usize,
@@ -28,6 +28,8 @@ pub struct NeuronScope<'a> {
     unread: Vec<&'a Entry>,
     /// None while first values are read, which see parameters alone.
     synaptic: Option<Expr>,
+    /// The variable whose rate of change is being read.
+    pub changing: Option<usize>,
 }
 
 impl<'a> NeuronScope<'a> {
@@ -37,8 +39,8 @@ impl<'a> NeuronScope<'a> {
         definitions: &'a Definitions<'a>,
         size: usize,
     ) -> Self {
-        let (parameters, terms, variables, unread, synaptic) = Default::default();
-        Self { context, own, definitions, size, parameters, terms, variables, unread, synaptic }
+        let (parameters, terms, variables, unread, synaptic, changing) = Default::default();
+        Self { context, own, definitions, size, parameters, terms, variables, unread, synaptic, changing }
     }
 
     /// Adds a variable, and gives its first values and its unit.
@@ -120,7 +122,7 @@ impl<'a> NeuronScope<'a> {
 }
 
 impl Scope for NeuronScope<'_> {
-    fn context(&self) -> &Context<'_> {
+    fn globals(&self) -> &Globals {
         self.context
     }
 
@@ -138,7 +140,10 @@ impl Scope for NeuronScope<'_> {
         };
         self.unread.retain(|(receptor, _)| &**receptor != name && name != SYNAPTIC);
         if let Some(index) = variable {
-            return Ok(Some(Term::new(Var::State(index), self.measure(index))));
+            // Whatever its own unit, its rate of change needs a further one of time.
+            let own = (self.changing == Some(index)).then_some(Time::Absent);
+            let time = own.or(self.measure(index).dimension().map(Time::from)).unwrap_or_default();
+            return Ok(Some(Term::new(Var::State(index), self.measure(index)).with_time(time)));
         }
         if let Some(term) =
             self.definitions.read(name, site, |node, level| self.formula_below(node, level))?

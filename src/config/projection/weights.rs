@@ -7,8 +7,9 @@ use crate::config::data::Array;
 use crate::config::formula::{INDICES, Measure};
 use crate::config::tree::Node;
 use crate::config::units::Dimension;
-use crate::config::values::{NO_EXTENT, Units, widened};
-use crate::model::{Connect, Norm, Values};
+use crate::config::values::{NO_EXTENT, Points, Units, widened};
+use crate::equation::{self, Op};
+use crate::model::{Connect, Expr, Norm, Values, Var};
 
 impl Draft<'_> {
     pub fn bounds(&self) -> Result<[f64; 2]> {
@@ -94,8 +95,31 @@ impl Draft<'_> {
             let error = node.error(format!("has the weight {outlier}, outside the bounds [{low}, {high}]"));
             return Err(error.help("change the weight, or widen `bounds`"));
         }
+        self.check_diagonal(node, &weights)?;
         self.projection.weights = weights;
         Ok(if extent == NO_EXTENT { [0.0; 2] } else { extent.map(|end| end.clamp(low, high)) })
+    }
+
+    /// Refuses a weight that is stated for a neuron's synapse onto itself, while it is open whether that exists.
+    fn check_diagonal(&self, node: &Node, weights: &Values) -> Result<()> {
+        let Points::Grid { targets, sources, skipped: Some(offset) } = self.points() else { return Ok(()) };
+        if self.fields.get("self_connections").is_some() {
+            return Ok(());
+        }
+        let source = move |i: usize| i.checked_add_signed(offset).filter(|&j| j < sources);
+        let diagonal = (0..targets).filter_map(|i| Some((i, source(i)?)));
+        let stated = match weights {
+            Values::List(list) => diagonal.map(|(i, j)| (i, list[i * sources + j])).find(|it| it.1 != 0.0),
+            Values::Expr(expr) if singles_out(expr, diagonal.clone()) => {
+                diagonal.map(|(i, j)| (i, value_at(expr, i, j))).find(|it| it.1 != 0.0)
+            }
+            _ => None,
+        };
+        let Some((target, weight)) = stated else { return Ok(()) };
+        let neuron = self.projection.to.range.start + target;
+        Err(node
+            .error(format!("has the weight {weight} from neuron {neuron} to itself, but `self_connections` is not set"))
+            .help("add `self_connections = true` to use the diagonal, or `self_connections = false` to leave it out"))
     }
 
     /// Whether `gain * w` can ever be below 0, where the weights start within `extent`.
@@ -107,4 +131,23 @@ impl Draft<'_> {
         let reach = if free { projection.bounds } else { extent };
         reach.into_iter().chain(regrown).any(|weight| projection.gain * weight < 0.0)
     }
+}
+
+fn value_at(expr: &Expr, i: usize, j: usize) -> f64 {
+    expr.evaluate(|var| if var == Var::J { j } else { i } as f64)
+}
+
+/// Whether `expr` tests for the `diagonal`, as `i == j` does. Any other expression just happens to pass through it.
+fn singles_out(expr: &Expr, diagonal: impl Iterator<Item = (usize, usize)> + Clone) -> bool {
+    expr.fold(|part, below: &[bool]| match part.node() {
+        equation::Node::Apply(Op::Equal | Op::NotEqual, sides)
+            if diagonal
+                .clone()
+                .take(3)
+                .all(|(i, j)| value_at(&sides[0], i, j) == value_at(&sides[1], i, j)) =>
+        {
+            [Var::I, Var::J].iter().all(|&index| part.reads(|var| var == index))
+        }
+        _ => below.contains(&true),
+    })
 }

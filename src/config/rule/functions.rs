@@ -111,9 +111,8 @@ impl RuleScope<'_> {
         if time == 0.0 {
             return Ok(0);
         }
-        let steps = nearest_step(
-            self.checked_time(&term, "delay", site.text(), site)? / self.context().step_length(),
-        );
+        let steps =
+            nearest_step(self.checked_time(&term, "delay", site.text(), site)? / self.context.step_length());
         if steps > limits::HISTORY_STEPS as f64 {
             return Err(site.error(format!("has a delay of over {} steps", limits::HISTORY_STEPS)));
         }
@@ -146,10 +145,10 @@ impl RuleScope<'_> {
         let problem = match term.measure.dimension() {
             _ if time <= 0.0 => "is not above 0".into(),
             Some(other) if other != Dimension::TIME => format!("is {other}"),
-            None if term.measure == Measure::Bare && self.context().dt.is_some() => "has no unit".into(),
+            None if term.measure == Measure::Bare && self.context.dt.is_some() => "has no unit".into(),
             _ => return Ok(time),
         };
-        let example = if self.context().dt.is_some() { Dimension::TIME.example() } else { "100".into() };
+        let example = if self.context.dt.is_some() { Dimension::TIME.example() } else { "100".into() };
         Err(site
             .error(format!("has the {kind} `{name}`, which {problem}"))
             .help(format!("write it like {example}")))

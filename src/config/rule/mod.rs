@@ -87,7 +87,7 @@ fn lower(context: &Context, fields: Fields, body: Fields, own: &Own, host: Host)
     let eligibility = fields.read("eligibility", |node| add_eligibility(&mut scope, node))?;
     scope.declared = scope.rule.states.len();
     for (index, (_, node)) in states.iter().enumerate() {
-        scope.rule.states[index].change = Change::Derivative(scope.formula(node)?.expr);
+        scope.rule.states[index].change = Change::Derivative(rate(&mut scope, node)?);
     }
     for entry @ (_, node) in body.named("initial")? {
         let index = key_among(entry, states.iter().map(|(name, _)| &**name))?;
@@ -96,7 +96,7 @@ fn lower(context: &Context, fields: Fields, body: Fields, own: &Own, host: Host)
     }
     scope.rule.on_pre = body.read("on_pre", |node| event(&mut scope, node, Side::Pre, eligibility))?;
     scope.rule.on_post = body.read("on_post", |node| event(&mut scope, node, Side::Post, eligibility))?;
-    scope.rule.dw = body.read("dw", |node| Ok(scope.formula(node)?.expr))?;
+    scope.rule.dw = body.read("dw", |node| rate(&mut scope, node))?;
     scope.rule.every = fields.read("every", |node| context.steps(node, 1..=limits::STEPS))?.unwrap_or(1);
     own.check_all_read()?;
     check_all_used(&scope, fields, eligibility)?;
@@ -110,6 +110,11 @@ fn lower(context: &Context, fields: Fields, body: Fields, own: &Own, host: Host)
     Ok(scope.rule)
 }
 
+fn rate(scope: &mut RuleScope, node: &Node) -> Result<Expr> {
+    let term = scope.formula(node)?;
+    scope.context.check_rate(node, &term, None).map(|()| term.expr)
+}
+
 fn decay(state: usize, tau: f64) -> Change {
     Change::Derivative(-Expr::var(Var::State(state)) / tau)
 }
@@ -118,7 +123,7 @@ fn decay(state: usize, tau: f64) -> Change {
 fn add_eligibility(scope: &mut RuleScope, node: &Node) -> Result<usize> {
     node.require(!scope.known().contains(&"e"), "defines `e`, which the rule has already")?;
     let index = scope.rule.states.len();
-    let change = decay(index, scope.context().time_constant(node)?);
+    let change = decay(index, scope.context.time_constant(node)?);
     scope.rule.states.push(State { name: "e".into(), initial: Some(0.0), change });
     Ok(index)
 }

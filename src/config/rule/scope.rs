@@ -3,7 +3,7 @@
 use super::Host;
 use crate::config::context::Context;
 use crate::config::fields::Fields;
-use crate::config::formula::{Definitions, Fault, Measure, Scope, Site, Term};
+use crate::config::formula::{Definitions, Fault, Globals, Measure, Scope, Site, Term, Time};
 use crate::config::own::{Given, Own};
 use crate::config::tree::Node;
 use crate::config::units::{Dimension, Quantity};
@@ -25,7 +25,7 @@ const BOUNDS: [&str; 2] = ["w_min", "w_max"];
 
 /// Builds a rule's lists while its equations are read.
 pub struct RuleScope<'a> {
-    context: &'a Context<'a>,
+    pub context: &'a Context<'a>,
     own: &'a Own<'a>,
     definitions: &'a Definitions<'a>,
     pub host: Host<'a>,
@@ -156,7 +156,10 @@ impl<'a> RuleScope<'a> {
         if name == "v" {
             return Err(site.error(format!("reads `v`, but `{}` has no voltage", self.host.post.name)));
         }
-        self.variable(&VARIABLES, name, site)
+        // The activity of spiking neurons is a frequency.
+        let in_hertz = (name == "x" && self.host.pre.spikes()) || (name == "y" && self.host.post.spikes());
+        let term = self.variable(&VARIABLES, name, site)?;
+        Ok(term.map(|term| if in_hertz { term.with_time(Time::Power(-1.0)) } else { term }))
     }
 }
 
@@ -171,7 +174,7 @@ fn shown(term: &Term, node: Option<&Node>, with_units: bool) -> String {
 }
 
 impl Scope for RuleScope<'_> {
-    fn context(&self) -> &Context<'_> {
+    fn globals(&self) -> &Globals {
         self.context
     }
 

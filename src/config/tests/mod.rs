@@ -4,6 +4,7 @@ mod changes;
 mod columns;
 mod files;
 mod manual;
+mod mistakes;
 mod neurons;
 mod refusals;
 mod rules;

@@ -13,7 +13,7 @@ fn faults_of_rate_networks_are_named() {
         RATES,
         r#"
         populations.y.bais=1 => did you mean `bias`
-        populations.y.model=rat => did you mean `rate`
+        populations.y.model=rtae => did you mean `rate`
         populations.y.size=2.5 => whole number
         populations.y.size=1e9 => limit is 100000000
         populations.y.tau=20 ms => has no `dt`

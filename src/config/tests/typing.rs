@@ -79,8 +79,11 @@ fn an_experiment_may_end_its_lines_in_any_way() {
 
 #[test]
 fn only_a_zero_on_the_unused_diagonal_may_lie_outside_the_bounds() {
-    let set =
-        |own| format!("projections.w={{ from = 'y', bounds = [1, 2], weights = [[{own}, 1], [2, 0]] }}");
+    let set = |own| {
+        format!(
+            "projections.w={{ from = 'y', self_connections = false, bounds = [1, 2], weights = [[{own}, 1], [2, 0]] }}"
+        )
+    };
     open(RATES, &[&set(0)]);
     assert_refused(RATES, &[&set(5)], "outside the bounds");
 }

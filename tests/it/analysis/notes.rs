@@ -44,6 +44,25 @@ fn updates_that_f32_cannot_hold() {
     assert_notes(&Pair { w: "weights = 1, rule = { name = 'hebb', eta = 1e-3 }", ..pair }, &[]);
 }
 
+/// An `f32` between 1 and 2 stands still under updates below 2⁻²⁴, which is 6e-8.
+#[test]
+fn a_net_update_that_f32_loses() {
+    let one = "model = 'constant', size = 1, value = 1";
+    for (rule, is_noted) in [
+        // It should grow by 2e-8 a step, and so by 0.6% in all.
+        ("name = 'hebb_decay', eta = 0.01, decay = 0.00999998", true),
+        // It stands 0.4% short of its fixed point, and should close 95% of that.
+        ("dw = '1e-5 * (1.005 * x - w)'", true),
+        // It gets within 6e-6 of its fixed point.
+        ("dw = '1e-2 * (1.005 * x - w)'", false),
+        ("name = 'oja', eta = 0.01", false),
+    ] {
+        let w = format!("weights = 1.001, rule = {{ {rule} }}");
+        let pair = Pair { top: "steps = 300000\nprecision = 'f32'", x: one, y: LINEAR, w: &w };
+        assert_notes(&pair, if is_noted { &["too small for f32"] } else { &[] });
+    }
+}
+
 #[test]
 fn silence_clipping_and_a_coarse_step() {
     let train = "model = 'poisson', size = 2, rate = '50 Hz'";

@@ -117,8 +117,9 @@ impl Writer {
             }
         };
         self.line(format!("connect = {connect}"));
-        if link.from.name == link.to.name && (kind == 4 || sources == 1 || self.dice.chance(0.3)) {
-            self.line("self_connections = true");
+        if link.from.name == link.to.name {
+            let reaches_itself = kind == 4 || sources == 1 || self.dice.chance(0.3);
+            self.line(format!("self_connections = {reaches_itself}"));
         }
         self.synapses += (link.fan_in * targets as f64) as usize;
     }
