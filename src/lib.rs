@@ -35,7 +35,7 @@ pub mod simd;
 pub mod study;
 
 pub use analysis::{Regime, Summary};
-pub use config::Overrides;
+pub use config::{Overrides, Tree};
 pub use study::{Error, Findings, Options, Study};
 
 #[cfg(doctest)]

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::data::Store;
 use super::keys::{self, Section, Shape};
@@ -25,6 +26,8 @@ pub struct AsRun {
 pub struct DataFile {
     /// Where to copy it from.
     pub source: PathBuf,
+    /// Its bytes, where it is an array of a [`Tree`](super::Tree) and `source` does not exist.
+    pub held: Option<Arc<[u8]>>,
     /// Where to copy it to, from the output folder: `inputs/NAME`, or `inputs/FOLDER/NAME`.
     pub name: String,
 }
@@ -61,7 +64,7 @@ fn copies(store: &Store) -> (Vec<Entry>, Vec<DataFile>) {
         files.extend(found.members.iter().map(|member| {
             let inner = member.file_name().filter(|_| **member != *found.path);
             let name = inner.map_or(name.clone(), |inner| format!("{name}/{}", inner.to_string_lossy()));
-            DataFile { source: member.to_path_buf(), name }
+            DataFile { source: member.to_path_buf(), held: store.held.get(&written).cloned(), name }
         }));
         moved.push((written.into(), Node::built_in("files", &name.into())));
     }

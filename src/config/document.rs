@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::as_run::{self, AsRun};
 use super::context::Context;
-use super::data::{Store, read_text};
+use super::data::{Held, Store, read_text};
 use super::error::Source;
 use super::expect::Among;
 use super::idle::{Runs, Stated};
@@ -13,7 +13,7 @@ use super::merge::{assignment, changes, check_parameters_exist, combine, merge};
 use super::names::Names;
 use super::sweep::{self, Sweep};
 use super::tree::Node;
-use super::{Error, Result, experiment, keys};
+use super::{Error, Result, Tree, experiment, keys};
 use crate::model::Experiment;
 
 /// The keys that belong to the file, and not to one experiment.
@@ -67,13 +67,19 @@ impl Document {
 
     /// As [`open`](Self::open), for the text of a file at `path`, beside which its data files lie.
     pub fn from_text(text: &str, path: &Path, overrides: &Overrides) -> Result<Self> {
-        Self::read(Node::parse(&Source::new(path.display().to_string(), text))?, path, overrides, false)
+        Self::read(parse(text, path)?, Held::new(), path, overrides, false)
+    }
+
+    /// As [`from_text`](Self::from_text), for values that a program holds.
+    pub fn from_tree(tree: &Tree, path: &Path) -> Result<Self> {
+        let (root, held) = tree.to_node()?;
+        Self::read(root, held, path, &Overrides::default(), false)
     }
 
     /// As [`from_text`](Self::from_text), for an experiment that has results already.
     /// They must open even where a new run would be refused as a likely mistake.
     pub fn from_results(text: &str, path: &Path, overrides: &Overrides) -> Result<Self> {
-        Self::read(Node::parse(&Source::new(path.display().to_string(), text))?, path, overrides, true)
+        Self::read(parse(text, path)?, Held::new(), path, overrides, true)
     }
 
     /// As [`from_results`](Self::from_results), for the file itself.
@@ -81,7 +87,7 @@ impl Document {
         Self::from_results(&read_text(path)?, path, overrides)
     }
 
-    fn read(root: Node, path: &Path, overrides: &Overrides, was_run: bool) -> Result<Self> {
+    fn read(root: Node, held: Held, path: &Path, overrides: &Overrides, was_run: bool) -> Result<Self> {
         let set = overrides.change(&root)?;
         root.fields("file")?;
         set.fields("file")?;
@@ -89,7 +95,7 @@ impl Document {
         let outer = outer.fields("file")?;
         let moved =
             outer.named("files")?.iter().map(|(name, to)| Ok((name.to_string(), to.text()?.to_owned())));
-        let store = Store::new(path.parent().unwrap_or(Path::new("")), moved.collect::<Result<_>>()?);
+        let store = Store::new(path.parent().unwrap_or(Path::new("")), moved.collect::<Result<_>>()?, held);
 
         let (base, change) = (root.without(&OUTER_KEYS), set.without(&OUTER_KEYS));
         check_parameters_exist(&root, &change)?;
@@ -203,6 +209,10 @@ impl Document {
             &self.store,
         )
     }
+}
+
+fn parse(text: &str, path: &Path) -> Result<Node> {
+    Node::parse(&Source::new(path.display().to_string(), text))
 }
 
 /// The sweep's paths, with those that `set` sweeps and without those that it pins to one value.

@@ -4,11 +4,11 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Text that the user wrote: an experiment file, or one `--set`.
+/// Text that the user wrote: an experiment file, or one `--set`. A value without text has just its path as a name.
 #[derive(Debug)]
 pub struct Source {
     pub name: String,
@@ -31,8 +31,9 @@ pub struct Span {
 }
 
 impl Span {
-    pub fn line(&self) -> usize {
-        1 + self.source.line_ends.partition_point(|&end| end < self.range.start)
+    pub fn line(&self) -> Option<usize> {
+        let Source { text, line_ends, .. } = &*self.source;
+        (!text.is_empty()).then(|| 1 + line_ends.partition_point(|&end| end < self.range.start))
     }
 }
 
@@ -97,9 +98,9 @@ impl Error {
         &self.0.message
     }
 
-    /// Counted from 1.
+    /// Counted from 1. None in an experiment without text.
     pub fn line(&self) -> Option<usize> {
-        self.0.span.as_ref().map(Span::line)
+        self.0.span.as_ref().and_then(Span::line)
     }
 
     /// The whole report, which starts with `error:`.
@@ -107,10 +108,13 @@ impl Error {
         let Details { message, span, notes, help } = &*self.0;
         let snippet = span.iter().map(|Span { source, range }| {
             let text = &source.text;
+            if text.is_empty() {
+                return Element::from(Origin::path(&source.name));
+            }
             let start = text.floor_char_boundary(range.start);
             let line_end = text[start..].find(['\r', '\n']).map_or(text.len(), |length| start + length);
             let marked = start..text.ceil_char_boundary(range.end).clamp(start, line_end);
-            Snippet::source(text).path(&source.name).annotation(AnnotationKind::Primary.span(marked))
+            Snippet::source(text).path(&source.name).annotation(AnnotationKind::Primary.span(marked)).into()
         });
         let report = Group::with_title(Level::ERROR.primary_title(message))
             .elements(snippet)

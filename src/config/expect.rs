@@ -92,7 +92,7 @@ pub fn read(context: &Context, top: Fields, parts: &Parts, among: Among) -> Resu
                 phase: phase.map(str::to_owned),
                 figure: figure.name.to_owned(),
                 wanted: wanted(context, node, figure)?,
-                line: node.span().map_or(0, |span| span.line()),
+                line: node.span().and_then(|span| span.line()).unwrap_or(0),
             });
         }
     }

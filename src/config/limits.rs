@@ -40,3 +40,7 @@ pub const TRIALS: u64 = 1_000_000_000;
 pub const PASSES: u64 = 1_000_000;
 /// Characters of a name.
 pub const NAME_LENGTH: usize = 64;
+/// Tables, lists and axes within one another, in an experiment without text.
+pub const TREE_DEPTH: usize = 64;
+/// Numbers in an array that stands for a list.
+pub const LISTED_VALUES: u64 = 1_000_000;

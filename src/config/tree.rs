@@ -142,14 +142,8 @@ impl Node {
                     |item: &Spanned<_>| Self::convert(item, node.origin.path.clone(), item.span(), source);
                 Value::list(items.iter().map(convert).collect::<Result<_>>()?)
             }
-            DeValue::Table(table) if table.len() > limits::KEYS => {
-                return Err(node.error(format!(
-                    "has {} keys, and the limit is {}",
-                    table.len(),
-                    limits::KEYS
-                )));
-            }
             DeValue::Table(table) => {
+                node.check_key_count(table.len())?;
                 let entries = table.iter().map(|(key, value)| {
                     let name: &str = key.get_ref();
                     Ok((name.into(), Self::convert(value, node.path_to(name), key.span(), source)?))
@@ -158,6 +152,22 @@ impl Node {
             }
         };
         Ok(Self { value, ..node })
+    }
+
+    pub fn check_key_count(&self, count: usize) -> Result<()> {
+        if count <= limits::KEYS {
+            return Ok(());
+        }
+        Err(self.error(format!("has {count} keys, and the limit is {}", limits::KEYS)))
+    }
+
+    /// An empty table of the user's at `path`, whose errors point at `place` for want of a line.
+    pub fn without_text(path: &str, place: &str) -> Self {
+        let span = (!place.is_empty()).then(|| Span { source: Source::new(place, ""), range: 0..0 });
+        Self {
+            value: Value::Table(Arc::default()),
+            origin: Arc::new(Origin { path: path.into(), span, key: 0..0 }),
+        }
     }
 
     /// A default, or a part of the catalogue.

@@ -27,7 +27,7 @@ pub struct Expectation {
     pub phase: Option<String>,
     pub figure: String,
     pub wanted: Wanted,
-    /// In the experiment file, counted from 1.
+    /// In the experiment file, counted from 1. It is 0 in an experiment without text.
     pub line: usize,
 }
 

@@ -41,7 +41,7 @@ pub use self::slurm::Slurm;
 pub use self::subject::{Course, as_network};
 use self::sweep::{Rows, Sweeper};
 pub use self::sweep::{Shard, Table};
-use crate::config::{Document, Overrides, Variant};
+use crate::config::{Document, Overrides, Tree, Variant};
 use crate::engine::Detail;
 use crate::model::Experiment;
 
@@ -75,6 +75,12 @@ impl Study {
     pub fn from_text(text: &str) -> Result<Self> {
         let path = Path::new(workspace::EXPERIMENT);
         Self::checked(path, |path| Ok(Document::from_text(text, path, &Overrides::default())?))
+    }
+
+    /// As [`from_text`](Self::from_text), with the same checks. A refusal names a path in place of a line.
+    pub fn from_tree(tree: &Tree) -> Result<Self> {
+        let path = Path::new(workspace::EXPERIMENT);
+        Self::checked(path, |path| Ok(Document::from_tree(tree, path)?))
     }
 
     /// One point of a file's sweep, counted from 0, as a full run.

@@ -215,7 +215,10 @@ impl Workspace {
 fn copy_study(study: &Study, draft: &Draft, durability: Durability) -> Result<()> {
     let (files, as_run) = (draft.files(), study.document.as_run());
     output::write(&files.join(EXPERIMENT), &as_run.text)?;
-    as_run.files.iter().try_for_each(|file| copy(&file.source, &files.join(&file.name)))?;
+    as_run.files.iter().try_for_each(|file| match &file.held {
+        Some(bytes) => output::write(&files.join(&file.name), bytes),
+        None => copy(&file.source, &files.join(&file.name)),
+    })?;
     Ok(study.identity().write(&files.join(IDENTITY), durability)?)
 }
 

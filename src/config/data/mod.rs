@@ -17,7 +17,7 @@ mod titles;
 use std::sync::Arc;
 
 pub use picture::read_png;
-pub use store::{Store, read_text};
+pub use store::{Held, Store, read_text};
 pub use titles::time_unit;
 
 use super::tree::Node;

@@ -22,10 +22,14 @@ type Kept = Arc<dyn Any + Send + Sync>;
 /// What each file of a name holds.
 type Contents<T> = Vec<(Arc<Path>, T)>;
 
+/// The bytes of files that exist only in memory, by their names.
+pub type Held = BTreeMap<String, Arc<[u8]>>;
+
 pub struct Store {
     folder: PathBuf,
     /// `[files]`: where a name leads, if not to itself.
     moved: HashMap<String, String>,
+    pub held: Held,
     found: Mutex<BTreeMap<String, Found>>,
     decoded: Mutex<HashMap<u128, Kept>>,
     derived: Mutex<IndexMap<u128, Kept>>,
@@ -46,14 +50,14 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Store {
-    pub fn new(folder: &Path, moved: HashMap<String, String>) -> Self {
+    pub fn new(folder: &Path, moved: HashMap<String, String>, held: Held) -> Self {
         let (found, decoded, derived) = Default::default();
-        Self { folder: folder.to_owned(), moved, found, decoded, derived }
+        Self { folder: folder.to_owned(), moved, held, found, decoded, derived }
     }
 
     /// One for the same files that has read none.
     pub fn fresh(&self) -> Self {
-        Self::new(&self.folder, self.moved.clone())
+        Self::new(&self.folder, self.moved.clone(), self.held.clone())
     }
 
     /// Each file that has been read, by its name in the experiment.
@@ -104,10 +108,13 @@ impl Store {
         let path = self.folder.join(self.moved.get(name).map_or(name, String::as_str).replace('\\', "/"));
         let refusal =
             |path: &Path, error: Error| node.locate(error.within(format!("cannot read {}", path.display())));
-        let members = members(&path).map_err(|error| refusal(&path, error))?;
+        let held = self.held.get(name);
+        let members = held.map_or_else(|| members(&path), |_| Ok(vec![path.as_path().into()]));
+        let members = members.map_err(|error| refusal(&path, error))?;
         let (mut contents, mut digests) = (Vec::new(), Vec::new());
         for member in &members {
-            let bytes = read_bytes(member, limits::DATA_BYTES).map_err(|error| refusal(member, error))?;
+            let bytes = held.map_or_else(|| read_bytes(member, limits::DATA_BYTES), |it| Ok(it.to_vec()));
+            let bytes = bytes.map_err(|error| refusal(member, error))?;
             digests.push(xxh3_128(&bytes));
             let content = unpacked(bytes).and_then(|bytes| decode(&bytes));
             contents.push((member.clone(), content.map_err(|error| refusal(member, error))?));

@@ -16,16 +16,19 @@ fn pages() -> impl Iterator<Item = String> {
         .map(|path| fs::read_to_string(path).unwrap())
 }
 
+pub fn examples() -> Vec<String> {
+    let of_page = |page: String| -> Vec<String> {
+        page.split("```toml").skip(1).filter_map(|rest| rest.split("```").next()).map(Into::into).collect()
+    };
+    pages().flat_map(of_page).collect()
+}
+
 #[test]
 fn every_example_in_the_manual_loads() {
-    let mut count = 0;
-    for page in pages() {
-        for example in page.split("```toml").skip(1).filter_map(|rest| rest.split("```").next()) {
-            open_in(&docs(), example, &[]).unwrap_or_else(|error| panic!("{error}\nin\n{example}"));
-            count += 1;
-        }
+    for example in examples() {
+        open_in(&docs(), &example, &[]).unwrap_or_else(|error| panic!("{error}\nin\n{example}"));
     }
-    assert!(count >= 10);
+    assert!(examples().len() >= 10);
 }
 
 #[test]

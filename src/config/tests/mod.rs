@@ -8,6 +8,7 @@ mod mistakes;
 mod neurons;
 mod refusals;
 mod rules;
+mod trees;
 mod typing;
 
 use std::path::Path;

@@ -95,6 +95,27 @@ fn the_library_runs_in_memory_and_into_a_folder() {
 }
 
 #[test]
+fn a_tree_of_arrays_runs_and_its_results_run_again_as_text() {
+    use hebb::Tree;
+    let x = Tree::table([("model", "constant".into()), ("value", Tree::array([3], [1.0, 10.0, 100.0]))]);
+    let y = Tree::table([("model", "rate".into()), ("size", 2.into())]);
+    let weights = Tree::table([("file", Tree::array([2, 3], [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]))]);
+    let w = Tree::table([("from", "x".into()), ("to", "y".into()), ("weights", weights)]);
+    let tree = Tree::table([
+        ("steps", 1.into()),
+        ("populations", Tree::table([("x", x), ("y", y)])),
+        ("projections", Tree::table([("w", w)])),
+        ("record", Tree::table([("activity", "y".into())])),
+    ]);
+    let lab = Lab::empty();
+    let options = hebb::Options { charts: false, ..hebb::Options::new(lab.path("out")) };
+    hebb::Study::from_tree(&tree).unwrap().run(&options, &()).unwrap();
+    assert_eq!(lab.npy("out/data/y.activity.npy").values, [321.0, 654.0]);
+    lab.hebb(&["run", "out/experiment.toml", "--out", "again", "--no-charts"]).exits(0);
+    assert_eq!(lab.npy("again/data/y.activity.npy").values, [321.0, 654.0]);
+}
+
+#[test]
 fn a_phase_can_change_how_fast_a_trace_decays() {
     let lab = Lab::ran(
         "dt = '1 ms'
