@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::data::Store;
 use super::keys::{self, Section, Shape};
 use super::merge::{picks_another, spelled_out};
 use super::own::Named;
+use super::store::Store;
 use super::tree::{Entry, Node, Value, digest};
 use super::units::Dimension;
 use super::writer;

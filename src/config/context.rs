@@ -4,10 +4,10 @@ use std::ops::{Deref, RangeInclusive};
 use std::sync::Arc;
 
 use super::Result;
-use super::data::Store;
 use super::fields::Fields;
 use super::formula::{Amount, Definitions, Globals, Measure, Scope, Site, Term, Variables};
 use super::names::check_symbol;
+use super::store::Store;
 use super::tree::{Entry, Node, Value};
 use super::units::{Dimension, Quantity};
 use crate::equation::parse::is_name;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::as_run::{self, AsRun};
 use super::context::Context;
-use super::data::{Held, Store, read_text};
 use super::error::Source;
 use super::expect::Among;
 use super::idle::{Runs, Stated};
 use super::merge::{assignment, changes, check_parameters_exist, combine, merge};
 use super::names::Names;
+use super::store::{Held, Store, read_text};
 use super::sweep::{self, Sweep};
 use super::tree::Node;
 use super::{Error, Result, Tree, experiment, keys};

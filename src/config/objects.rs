@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use npyz::WriterBuilder;
 
-use super::data::Held;
+use super::store::Held;
 use super::tree::{Node, Value};
 use super::{Result, limits};
 

@@ -4,8 +4,8 @@ use flate2::bufread::DeflateDecoder;
 use rawzip::{CompressionMethod, ZipArchive};
 
 use super::binary::read_npy;
-use super::store::read_unpacked;
 use super::{Array, Layout, check_count, titles};
+use crate::config::store::read_unpacked;
 use crate::config::tree::position;
 use crate::config::{Error, Result, limits};
 

@@ -1,8 +1,8 @@
 //! Tells the kind of a data file from its first bytes.
 
-use super::store::decode_text;
 use super::table::Table;
 use super::{Layout, archive, binary, drawing, read_png, text};
+use crate::config::store::decode_text;
 use crate::config::{Error, Result};
 
 const HDF5: &[u8] = b"\x89HDF\r\n\x1a\n";

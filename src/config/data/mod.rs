@@ -5,11 +5,9 @@ mod binary;
 mod cells;
 mod columns;
 mod drawing;
-mod ids;
 mod kinds;
 mod picture;
 mod request;
-mod store;
 mod table;
 mod text;
 mod titles;
@@ -17,7 +15,6 @@ mod titles;
 use std::sync::Arc;
 
 pub use picture::read_png;
-pub use store::{Held, Store, read_text};
 pub use titles::time_unit;
 
 use super::tree::Node;

@@ -161,7 +161,7 @@ fn other_kinds_and_encodings_are_refused_by_name() {
     }
     let experiment = tempfile::NamedTempFile::new().unwrap();
     fs::write(&experiment, b"steps = 1\ntitle = '5 \xb5s'\n").unwrap();
-    let error = crate::config::data::read_text(experiment.path()).unwrap_err();
+    let error = crate::config::store::read_text(experiment.path()).unwrap_err();
     assert!(error.message().contains("line 2 is not valid UTF-8"), "{error}");
 }
 

@@ -73,7 +73,7 @@ fn an_experiment_may_end_its_lines_in_any_way() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for ending in ["\r", "\r\n"] {
         std::fs::write(&file, RATES.replace('\n', ending)).unwrap();
-        assert_eq!(crate::config::data::read_text(file.path()).unwrap(), RATES);
+        assert_eq!(crate::config::store::read_text(file.path()).unwrap(), RATES);
     }
 }
 

@@ -41,6 +41,18 @@ fn a_missed_expectation_is_told_even_when_quiet() {
 }
 
 #[test]
+fn check_tells_an_estimate_of_synapses_from_their_count() {
+    let lab = Lab::new(&expecting("{ max = 1 }"));
+    for (connect, is_estimate) in [("probability=0.5", true), ("probability=1", false), ("indegree=2", false)]
+    {
+        let set = format!("projections.w.connect.{connect}");
+        let check = json(lab.hebb(&["check", "experiment.toml", "--json", "--set", &set]).exits(0));
+        assert_eq!(check["variants"][0]["projections"]["w"]["estimated"], is_estimate, "{connect}");
+    }
+    lab.hebb(&["check", "experiment.toml", "--set", "projections.w.connect.probability=0.5"]).says("about 3");
+}
+
+#[test]
 fn json_is_all_that_standard_output_holds() {
     let lab = Lab::new(&expecting("{ max = 1 }"));
     let run = json(lab.run("out", &["--json"]).exits(1));

@@ -12,8 +12,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use indexmap::IndexMap;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::config::tree::{Node, digest};
-use crate::config::{Error, Result, limits};
+use super::tree::{Node, digest};
+use super::{Error, Result, limits};
 
 /// How many derived results are kept. The least recently used goes first.
 const REMEMBERED: usize = 128;

@@ -1,10 +1,10 @@
 //! Rows that name neurons: spikes, and pairs.
 
-use super::{Array, Hint, Purpose};
-use crate::config::Result;
-use crate::config::context::Context;
-use crate::config::tree::Node;
-use crate::config::values::Units;
+use super::Result;
+use super::context::Context;
+use super::data::{Array, Hint, Purpose};
+use super::tree::Node;
+use super::values::Units;
 
 /// The largest whole number that every file can hold exactly.
 const HIGHEST_ID: u64 = 1 << 53;
