@@ -103,7 +103,7 @@ impl Draft<'_> {
     /// Refuses a weight that is stated for a neuron's synapse onto itself, while it is open whether that exists.
     fn check_diagonal(&self, node: &Node, weights: &Values) -> Result<()> {
         let Points::Grid { targets, sources, skipped: Some(offset) } = self.points() else { return Ok(()) };
-        if self.fields.get("self_connections").is_some() {
+        if self.fields.get("self_connections").is_some() || self.context.was_run {
             return Ok(());
         }
         let source = move |i: usize| i.checked_add_signed(offset).filter(|&j| j < sources);

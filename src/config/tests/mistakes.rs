@@ -183,9 +183,12 @@ fn a_variant_that_states_a_change_must_make_one() {
 
 #[test]
 fn what_has_results_already_opens_with_its_mistakes() {
-    for text in
-        [study("", "sweep.parameters.eta = [1, 2]"), CELL.replace("\"10 ms\"", "10\nnoise.v = '2 mV'")]
-    {
+    let diagonal = RATES.replace("from = \"x\"", "from = 'y'").replace("0.25", "[[1, 0], [0, 1]]");
+    for text in [
+        diagonal,
+        study("", "sweep.parameters.eta = [1, 2]"),
+        CELL.replace("\"10 ms\"", "10\nnoise.v = '2 mV'"),
+    ] {
         assert!(open_in(Path::new(""), &text, &[]).is_err());
         assert!(Document::from_results(&text, Path::new(""), &Overrides::default()).is_ok());
     }
