@@ -44,6 +44,7 @@ impl Context<'_> {
         &self,
         node: &'a Node,
         purpose: Purpose<'a>,
+        least_columns: usize,
     ) -> Result<(Array, [Ids<'a>; N])> {
         let (mut ids, mut source) = ([Ids { node, purpose, first: 0.0 }; N], node.clone());
         if node.is_table()
@@ -58,7 +59,7 @@ impl Context<'_> {
             }
             source = node.without(&["first_id"]);
         }
-        let hint = Hint { purpose, least_columns: 2, ..Hint::default() };
+        let hint = Hint { purpose, least_columns, ..Hint::default() };
         Ok((self.array(&source, Units::default(), hint)?.0, ids))
     }
 }

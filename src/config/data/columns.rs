@@ -60,7 +60,7 @@ impl Table {
         match hint.purpose.roles() {
             _ if columns.is_empty() => Err(Error::new("it holds no numbers")),
             [] => Ok(columns),
-            roles => self.by_role(columns, roles),
+            _ => self.by_role(columns, hint),
         }
     }
 
@@ -83,8 +83,9 @@ impl Table {
         }
     }
 
-    /// One of `columns` for each of the first two `roles`, and for any other that has a title.
-    fn by_role(&self, columns: Vec<usize>, roles: &[Role]) -> Result<Vec<usize>> {
+    /// One of `columns` for each role that the reader needs, and for any other that has a title.
+    fn by_role(&self, columns: Vec<usize>, hint: Hint) -> Result<Vec<usize>> {
+        let (roles, needed) = (hint.purpose.roles(), hint.least_columns);
         let refusal = |why: String| {
             let names: Vec<&str> = roles.iter().map(|role| role[0]).collect();
             let cure = format!("beside `file`, list the `columns` in the order {}", names.join(", "));
@@ -115,19 +116,22 @@ impl Table {
         // What is left must be what is lacking, if it is just enough.
         let mut left: Vec<usize> =
             columns.into_iter().filter(|&column| !found.contains(&Some(column))).collect();
-        if let Some(lacking) = found[..2].iter().position(Option::is_none) {
-            if left.len() != found[..2].iter().filter(|column| column.is_none()).count() {
+        if let Some(lacking) = found[..needed].iter().position(Option::is_none) {
+            if left.len() != found[..needed].iter().filter(|column| column.is_none()).count() {
                 return refusal(format!("no column of its header says `{}`", roles[lacking][0]));
             }
-            found[..2]
+            found[..needed]
                 .iter_mut()
                 .rev()
                 .filter(|column| column.is_none())
                 .for_each(|column| *column = left.pop());
         }
-        let found: Vec<usize> = found.into_iter().flatten().collect();
+        let mut found: Vec<usize> = found.into_iter().flatten().collect();
         if found[0] > found[1] && [self.title(found[0]), self.title(found[1])] == ["i", "j"] {
-            return refusal("`j` is the source here, but the target in Brian2 and PyNN".into());
+            if !hint.was_run {
+                return refusal("`j` is the source here, but the target in Brian2 and PyNN".into());
+            }
+            found.swap(0, 1);
         }
         let varies = |column| self.column(column).any(|value| Some(value) != self.column(column).next());
         let mixes = |&column: &usize| titles::is_group(self.title(column)) && varies(column);

@@ -43,12 +43,18 @@ fn foreign_kind(bytes: &[u8]) -> Option<&'static str> {
 }
 
 fn decode_as_text(bytes: &[u8], layout: &Layout) -> Result<Table> {
-    let text = decode_text(bytes);
+    let was_run = layout.hint.was_run;
+    let text = if was_run { Ok(encoding_rs::UTF_8.decode(bytes).0) } else { decode_text(bytes) };
     if text.as_ref().map_or(bytes.contains(&0), |text| text.contains('\0')) {
         return Err(Error::new("it is neither text nor a known kind of file").help("save it as CSV in UTF-8"));
     }
     let text = text?;
-    if text.trim_start().get(..MATRIX_MARKET.len()).is_some_and(|it| it.eq_ignore_ascii_case(MATRIX_MARKET)) {
+    if !was_run
+        && text
+            .trim_start()
+            .get(..MATRIX_MARKET.len())
+            .is_some_and(|it| it.eq_ignore_ascii_case(MATRIX_MARKET))
+    {
         return Err(Error::new("it is a Matrix Market file")
             .help("read it with `scipy.io.mmread`, and save the whole matrix, or rows `pre, post, weight`"));
     }

@@ -42,6 +42,8 @@ pub struct Hint<'a> {
     pub rows: Option<usize>,
     pub columns: Option<usize>,
     pub least_columns: usize,
+    /// Whether results were made from the file. They must open, so a doubt takes the plainest answer.
+    pub was_run: bool,
 }
 
 /// What the rows of a file are.

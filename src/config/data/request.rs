@@ -32,6 +32,7 @@ impl Context<'_> {
                 count: hint.count.filter(|_| rows.is_none() && columns.is_none()),
                 rows: hint.rows.filter(|_| rows.is_none()),
                 columns: hint.columns.filter(|_| columns.is_none()),
+                was_run: self.was_run,
                 ..hint
             },
         };
@@ -91,7 +92,12 @@ impl Context<'_> {
             column < table.width() && (matches!(purpose, Purpose::Labels) || !table.holds_names(column))
         };
         let fits = |skipped| numbers.iter().all(|number| is_usable(number + skipped));
-        if index.is_none() && table.holds_names(0) && !numbers.is_empty() && fits(0) {
+        if index.is_none()
+            && table.holds_names(0)
+            && !numbers.is_empty()
+            && fits(0)
+            && !(self.was_run && fits(1))
+        {
             node.require(
                 !fits(1),
                 "could count from the file's first column, which holds words, or from the next",

@@ -240,7 +240,8 @@ impl Reader<'_> {
             );
         }
         let is_from_pynn = cells::leading_comments(text).any(|comment| comment.trim() == "variable = spikes");
-        if is_from_pynn && matches!(self.layout.hint.purpose, Purpose::Spikes) && !self.layout.picked {
+        let Layout { hint, picked, .. } = self.layout;
+        if is_from_pynn && matches!(hint.purpose, Purpose::Spikes) && !picked && !hint.was_run {
             return Err(Error::new("it has PyNN's comments, and so the times come first")
                 .help("beside `file`, say `columns = [1, 0]`"));
         }
@@ -286,7 +287,11 @@ impl Reader<'_> {
             (.., 3..) if from_zero && !integers => Ok(true),
             (.., ..5) if !from_zero => Ok(false),
             // A spike, a synapse or a point may well be `0,1`.
-            (.., purpose, ..3) if *integers && !matches!(purpose, Purpose::Patterns { .. }) => Ok(false),
+            (.., purpose, ..3)
+                if *integers && (hint.was_run || !matches!(purpose, Purpose::Patterns { .. })) =>
+            {
+                Ok(false)
+            }
             _ => Err(Error::new(
                 "its first row counts up, so it could be numbers or a header, as pandas writes one",
             )

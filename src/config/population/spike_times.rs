@@ -61,9 +61,11 @@ impl Draft<'_> {
 
     fn saved(&self, node: &Node, unit: Option<f64>) -> Result<Train> {
         let unit = unit.map_or_else(|| self.fields.need("unit").map(|_| 1.0), Ok)?;
-        let (array, [ids]) = self.context.rows_with_ids(node, Purpose::Spikes)?;
+        let (array, [ids]) = self.context.rows_with_ids(node, Purpose::Spikes, 2)?;
         let title = array.header.get(1).map_or("", String::as_str);
-        if let Some((name, _)) = time_unit(title).filter(|(_, length)| (length / unit - 1.0).abs() > 1e-9) {
+        if !self.context.was_run
+            && let Some((name, _)) = time_unit(title).filter(|(_, length)| (length / unit - 1.0).abs() > 1e-9)
+        {
             let error =
                 self.fields.need("unit")?.error(format!("is not that of the file's column `{title:.40}`"));
             return Err(error.help(format!("write `unit = \"{name}\"`, or change the title")));

@@ -85,8 +85,10 @@ impl Draft<'_> {
 
     fn pairs(&self, node: &Node) -> Result<(Connect, Saved)> {
         let (sources, targets) = (self.projection.from.size(), self.projection.to.size());
-        self.context.shared(node, (sources, targets), || {
-            let (array, [pre, post]) = self.context.rows_with_ids(node, Purpose::Pairs)?;
+        // Results that have no other weights took them from a third column, whatever its title.
+        let needed = if self.context.was_run && self.fields.get("weights").is_none() { 3 } else { 2 };
+        self.context.shared(node, (sources, targets, needed), || {
+            let (array, [pre, post]) = self.context.rows_with_ids(node, Purpose::Pairs, needed)?;
             let width = if array.values.is_empty() {
                 array.shape.get(1).copied().unwrap_or(2)
             } else {

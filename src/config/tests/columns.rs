@@ -181,6 +181,22 @@ fn a_first_row_that_pandas_could_have_written_needs_a_word() {
     assert_eq!(*memory.targets.unwrap().data.unwrap().values, [0.0, 1.0]);
 }
 
+#[test]
+fn results_open_with_files_that_a_new_run_would_refuse() {
+    let text = "steps = 1\npopulations.x = { model = 'patterns', data.file = 'a' }\n\
+                populations.y = { model = 'rate', size = 2 }\n\
+                projections.w = { from = 'x', to = 'y', connect.pairs.file = 'b' }";
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a"), "0,1\n1,0\n").unwrap();
+    std::fs::write(folder.path().join("b"), b"j,i,St\xe4rke\n0,1,0.5\n").unwrap();
+    let document = Document::from_results(text, &folder.path().join("test.toml"), &Overrides::default());
+    let network = network_of(&read(document, text).variants()[0].experiment.subject);
+    let (input, projection) = (&network.circuit().populations[0].model, &network.circuit().projections[0]);
+    assert!(matches!(input, Model::Patterns(patterns) if *patterns.data.values == [0.0, 1.0, 1.0, 0.0]));
+    assert_eq!(projection.connect, Connect::Pairs([(0, 1)].into()));
+    assert_eq!(projection.weights, Values::List([0.5].into()));
+}
+
 /// Of arrays of bytes, each with its name and shape.
 fn npz(method: CompressionMethod, arrays: &[(&str, &str, &[u8])]) -> Vec<u8> {
     let mut bytes = Vec::new();
