@@ -33,7 +33,7 @@ impl Moments {
                 let ends = each(low, "low").into_iter().zip(each(high, "high"));
                 let (mean, diagonal) =
                     ends.map(|(low, high)| ((low + high) / 2.0, (high - low).powi(2) / 12.0)).unzip();
-                Some(Self { diagonal, ..Self::constant(mean) })
+                Some(Self::independent(mean, diagonal))
             }
             Model::Gaussian { mean, std, dependence: Dependence::Correlation(correlation) } => {
                 let std = each(std, "std");
@@ -71,8 +71,40 @@ impl Moments {
         Self { diagonal: vec![0.0; mean.len()], mean, factors: Vec::new(), weight: 1.0, matrix: Vec::new() }
     }
 
+    pub fn independent(mean: Vec<f64>, variances: Vec<f64>) -> Self {
+        Self { diagonal: variances, ..Self::constant(mean) }
+    }
+
+    /// Of these fluctuations around each of some equally likely `means`.
+    pub fn around(&self, means: Vec<Vec<f64>>) -> Self {
+        if means.iter().all(|mean| *mean == means[0]) {
+            return Self { mean: means[0].clone(), ..self.clone() };
+        }
+        // Only signals and patterns have means that move, and their noise is independent.
+        Self { diagonal: self.variances(), ..Self::of_rows(means) }
+    }
+
+    /// Adds a fluctuation of a model's covariance to `values`, made from `draw`s of mean 0 and variance 1.
+    pub fn add_deviation(&self, draw: &mut impl FnMut() -> f64, values: &mut [f64]) {
+        let own = |variance: &f64| if *variance > 0.0 { variance.sqrt() * draw() } else { 0.0 };
+        let deviation: Vec<f64> = self.diagonal.iter().map(own).collect();
+        add_scaled(values, 1.0, &deviation);
+        for factor in &self.factors {
+            let along = if self.weight >= 0.0 {
+                self.weight.sqrt() * draw()
+            } else {
+                // A negative correlation takes away some of what the independent draws have along its factor.
+                let relative = |(part, variance): (&f64, &f64)| part / variance.max(f64::MIN_POSITIVE);
+                let relative: Vec<f64> = factor.iter().zip(&self.diagonal).map(relative).collect();
+                let length = dot(factor, &relative).max(f64::MIN_POSITIVE);
+                ((1.0 + self.weight * length).max(0.0).sqrt() - 1.0) / length * dot(&deviation, &relative)
+            };
+            add_scaled(values, along, factor);
+        }
+    }
+
     /// Of equally likely rows.
-    pub fn of_rows(mut rows: Vec<Vec<f64>>) -> Self {
+    fn of_rows(mut rows: Vec<Vec<f64>>) -> Self {
         let (mut mean, weight) = (vec![0.0; rows[0].len()], 1.0 / rows.len() as f64);
         rows.iter().for_each(|row| add_scaled(&mut mean, weight, row));
         rows.iter_mut().for_each(|row| add_scaled(row, -1.0, &mean));

@@ -6,6 +6,8 @@ use super::vector::{add_scaled, dot, norm, unit};
 
 /// How many directions are searched at the least. A map of up to this size is solved exactly.
 pub const DIRECTIONS: usize = 32;
+/// A part of a vector that is this small a share of it may be rounding error alone.
+pub const ROUNDING: f64 = 1e-10;
 
 /// Eigenvalues in falling order, of which those at both ends are the most exact.
 pub struct Spectrum {
@@ -22,8 +24,8 @@ impl Spectrum {
         let (mut basis, mut images): (Vec<Vec<f64>>, Vec<Vec<f64>>) = (Vec::new(), Vec::new());
         while basis.len() < count {
             // Once the images add nothing new, a fresh start finds the eigenvalues that repeat.
-            let next = images.last().and_then(|image| new_direction(image.clone(), &basis));
-            let next = next.or_else(|| new_direction(scattered(size, basis.len()), &basis))?;
+            let next = images.last().and_then(|image| new_direction(image.clone(), &basis, ROUNDING));
+            let next = next.or_else(|| new_direction(scattered(size, basis.len()), &basis, ROUNDING))?;
             images.push(map(&next));
             basis.push(next);
         }
@@ -48,19 +50,19 @@ impl Spectrum {
     }
 }
 
-/// The part of `vector` outside the span of `basis`, at length 1, unless that is rounding error alone.
-fn new_direction(mut vector: Vec<f64>, basis: &[Vec<f64>]) -> Option<Vec<f64>> {
+/// The part of `vector` outside the span of `basis`, at length 1, unless it is under `least` of the whole.
+pub fn new_direction(mut vector: Vec<f64>, basis: &[Vec<f64>], least: f64) -> Option<Vec<f64>> {
     let length = norm(&vector);
     // The second pass removes what rounding left of the first.
     for direction in basis.iter().chain(basis) {
         let overlap = dot(&vector, direction);
         add_scaled(&mut vector, -overlap, direction);
     }
-    unit(&vector).filter(|_| norm(&vector) > 1e-10 * length)
+    unit(&vector).filter(|_| norm(&vector) > least * length)
 }
 
 /// A vector that lines up with no structure that an input is likely to have.
-fn scattered(size: usize, key: usize) -> Vec<f64> {
+pub fn scattered(size: usize, key: usize) -> Vec<f64> {
     let draw = |k: usize| xxhash_rust::xxh3::xxh3_64_with_seed(&(k as u64).to_le_bytes(), key as u64);
     (0..size).map(|k| draw(k) as f64 / u64::MAX as f64 - 0.5).collect()
 }

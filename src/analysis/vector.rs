@@ -37,6 +37,10 @@ pub fn norm(values: &[f64]) -> f64 {
     scale * values.iter().map(|value| (value / scale).powi(2)).sum::<f64>().sqrt()
 }
 
+pub fn distance(a: &[f64], b: &[f64]) -> f64 {
+    norm(&a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>())
+}
+
 /// `values` at length 1, unless they have no direction.
 pub fn unit(values: &[f64]) -> Option<Vec<f64>> {
     let length = norm(values);

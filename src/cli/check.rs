@@ -79,7 +79,7 @@ fn network_plan(network: &Network) -> (String, Value) {
         if let Some(forecast) = &forecast {
             theory += &format!("theory for {name}: {}\n", paint(BOLD, forecast.regime));
             theory.extend(
-                forecast.lines(network.dt).iter().map(|(what, value)| format!("  {what}: {value}\n")),
+                forecast.figures(network.dt).iter().map(|(what, value)| format!("  {what}: {value}\n")),
             );
         }
         let estimated = is_left_to_chance(projection);

@@ -111,6 +111,9 @@ fn notes(runs: &[Run]) -> String {
         for (name, part) in &whole.projections {
             lines.extend(part.notes.iter().map(|note| format!("{variant}{name}: {note}")));
         }
+        let disagreements =
+            run.theory().filter_map(|(name, forecast)| Some((name, forecast.disagreement()?)));
+        lines.extend(disagreements.map(|(name, note)| format!("{variant}{name}: {note}")));
     }
     lines.iter().map(|line| format!("{}: {line}\n", paint(BOLD, "note"))).collect()
 }

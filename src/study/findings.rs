@@ -52,7 +52,7 @@ impl Run {
     }
 
     pub(super) fn with_theory(self, variant: &Variant) -> Self {
-        Self { forecasts: subject::forecasts(&variant.experiment, &self.course), ..self }
+        Self { forecasts: subject::forecasts(&variant.experiment, &self.course, &self.summary), ..self }
     }
 
     /// The projections to which a theory applies, by name.

@@ -65,11 +65,16 @@ pub(super) fn summarize(experiment: &Experiment, course: &Course) -> Summary {
     }
 }
 
-pub(super) fn forecasts(experiment: &Experiment, course: &Course) -> Vec<Option<Forecast>> {
+pub(super) fn forecasts(
+    experiment: &Experiment,
+    course: &Course,
+    summary: &Summary,
+) -> Vec<Option<Forecast>> {
     match (&experiment.subject, course) {
         (Subject::Network(network), Course::Network(outcome)) => {
-            let projections = 0..network.circuit().projections.len();
-            projections.map(|projection| analysis::forecast(network, projection, Some(outcome))).collect()
+            let each = summary.whole.projections.values().enumerate();
+            each.map(|(k, figures)| analysis::forecast(network, k, Some((outcome, &figures.verdict))))
+                .collect()
         }
         _ => Vec::new(),
     }

@@ -1,11 +1,12 @@
 //! What a running mean keeps of its input's fluctuations.
 
-use crate::model::{Change, Model, Order, Rule, smoothing};
+use crate::analysis::vector::{add_scaled, dot};
+use crate::model::{Change, Order, Patterns, smoothing};
 
 /// The longest correlation, in steps, that is summed over.
-const LONGEST: u64 = 1 << 20;
+const LONGEST: u64 = 1 << 16;
 
-/// The one way in which all of a rule's means average.
+/// How a running mean weighs the past.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kernel {
     /// The share of the gap that a step closes.
@@ -13,15 +14,20 @@ pub enum Kernel {
     Window(f64),
 }
 
+/// What the covariance of two activities is multiplied by when `one` or `both` are running means.
+#[derive(Clone, Copy, Default)]
+pub struct Shares {
+    pub one: f64,
+    pub both: f64,
+}
+
 impl Kernel {
-    pub fn of(rule: &Rule, dt: f64) -> Option<Self> {
-        let mut kernels = rule.states.iter().map(|state| match state.change {
+    pub fn of(change: &Change, dt: f64) -> Option<Self> {
+        match *change {
             Change::Mean { tau, .. } => Some(Self::Exponential(smoothing(dt, tau))),
             Change::Window { steps, .. } => Some(Self::Window(steps as f64)),
             Change::Derivative(_) => None,
-        });
-        let first = kernels.next()??;
-        kernels.all(|kernel| kernel == Some(first)).then_some(first)
+        }
     }
 
     /// The share of the gap that a step closes. A window counts as the exponential of the same mean age.
@@ -48,35 +54,54 @@ impl Kernel {
         }
     }
 
-    /// What the covariance of two activities is multiplied by when none, one or both are running means.
+    /// For fresh draws, or for `patterns` that come in a random order.
     ///
-    /// For fresh draws this makes the covariance rule faster than its name says, by `1 + a / (2 - a)`.
-    pub fn shares(self, input: &Model) -> Option<[f64; 3]> {
-        let Model::Patterns(patterns) = input else { return Some([1.0, 0.0, self.overlap(0.0)]) };
+    /// Fresh draws make the covariance rule faster than its name says, by `1 + a / (2 - a)`.
+    pub fn random_shares(self, patterns: Option<&Patterns>) -> Shares {
+        let Some(patterns) = patterns else { return Shares { one: 0.0, both: self.overlap(0.0) } };
         let (hold, deck) = (patterns.hold, patterns.hold.saturating_mul(patterns.data.rows as u64));
-        let is_dealt = patterns.order != Order::Random && patterns.data.rows > 1;
-        let longest_cycle = match self {
-            Self::Window(steps)
-                if patterns.order == Order::Cycle && patterns.noise == 0.0 && steps % deck as f64 == 0.0 =>
-            {
-                return Some([1.0, 0.0, 0.0]);
-            }
-            // A mean much longer than the deck cannot tell a fixed order from a shuffled one.
-            Self::Window(steps) => 0.01 * steps,
-            Self::Exponential(share) => 0.2 / share,
-        };
-        let order_matters = patterns.order == Order::Cycle && deck as f64 > longest_cycle;
-        if order_matters || (patterns.noise > 0.0 && hold > 1) || deck > LONGEST {
-            return None;
-        }
+        let is_dealt = patterns.order == Order::Shuffle && patterns.data.rows > 1;
         let correlation = |lag: f64| {
             let (same, same_deck) = (triangle(lag, hold as f64), triangle(lag, deck as f64));
             if is_dealt { same - (same_deck - same) / (patterns.data.rows - 1) as f64 } else { same }
         };
-        let lags = || (1..if is_dealt { deck } else { hold }).map(|lag| lag as f64);
+        let lags = || (1..LONGEST.min(if is_dealt { deck } else { hold })).map(|lag| lag as f64);
         let one: f64 = lags().map(|lag| self.weight(lag) * correlation(lag)).sum();
         let both: f64 = lags().map(|lag| self.overlap(lag) * correlation(lag)).sum();
-        Some([1.0, one, self.overlap(0.0) + 2.0 * both])
+        Shares { one, both: self.overlap(0.0) + 2.0 * both }
+    }
+
+    /// For `rows` that repeat for ever, each for `hold` steps.
+    pub fn periodic_shares(self, rows: &[Vec<f64>], hold: f64) -> Shares {
+        let (count, width) = (rows.len(), rows[0].len());
+        let mut centre = vec![0.0; width];
+        rows.iter().for_each(|row| add_scaled(&mut centre, 1.0 / count as f64, row));
+        let deviation = |row: &Vec<f64>| row.iter().zip(&centre).map(|(value, mean)| value - mean).collect();
+        let rows: Vec<Vec<f64>> = rows.iter().map(deviation).collect();
+        let [mut plain, mut one, mut both] = [0.0; 3];
+        let kept = 1.0 - self.closing();
+        // Each of a row's steps sees the mean from before it, so on average this much of the first gap is left.
+        let [left, left_squared] =
+            [kept, kept * kept].map(|kept| (1.0 - kept.powf(hold)) / (1.0 - kept) / hold);
+        let advance = |mean: &mut Vec<f64>, row: &[f64]| {
+            let kept = kept.powf(hold);
+            mean.iter_mut().zip(row).for_each(|(mean, value)| *mean = value + kept * (*mean - value));
+        };
+        // The mean that one round leaves, with the rounds before it as a geometric series.
+        let mut mean = vec![0.0; width];
+        rows.iter().for_each(|row| advance(&mut mean, row));
+        mean.iter_mut().for_each(|mean| *mean /= 1.0 - kept.powf(hold * count as f64));
+        for row in &rows {
+            let (own, with_mean) = (dot(row, row), dot(row, &mean));
+            let (along, gap) = (with_mean - own, dot(&mean, &mean) - 2.0 * with_mean + own);
+            plain += own;
+            one += own + left * along;
+            both += own + 2.0 * left * along + left_squared * gap;
+            advance(&mut mean, row);
+        }
+        let spans_rounds = matches!(self, Self::Window(steps) if steps % (hold * count as f64) == 0.0);
+        let shares = Shares { one: one / plain, both: both / plain };
+        if spans_rounds || !shares.both.is_finite() { Shares::default() } else { shares }
     }
 }
 

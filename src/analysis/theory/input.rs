@@ -1,98 +1,207 @@
-//! Cuts a phase into stretches over which an input's statistics hold still.
+//! All that a projection's learning reads and cannot change, step by step.
+//!
+//! The values of one step are a *scene*: the source's activities, then for each partner a value for each modelled
+//! row, then the rule's clocks.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::analysis::moments::Moments;
-use crate::analysis::vector::{dot, norm};
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use rand_distr::StandardNormal;
+
+use crate::analysis::moments::{Moments, drawn};
 use crate::equation::{CHUNK, Evaluator};
-use crate::model::{Expr, Model, Network, Population, Var};
+use crate::model::{Expr, Model, Order, Patterns, PoissonRate, Population, Var};
+use crate::simd::Stream;
 
-/// The most values of a signal that are worked out. A longer one is sampled.
-const SAMPLED_VALUES: usize = 1 << 18;
-const FEWEST_SAMPLES: usize = 256;
-/// A signal with more jumps than this counts as fluctuating.
-const MOST_JUMPS: usize = 64;
-/// A fluctuating signal must look alike in each of this many parts.
-const PARTS: usize = 8;
+pub type Scene = Vec<f64>;
 
-pub struct Stretch {
-    /// The step before which it ends.
-    pub end: u64,
-    pub moments: Moments,
-    /// Whether the fluctuations follow a course in time that the moments do not tell.
-    pub is_scripted: bool,
+/// A stretch of the scene that one population or clock fills: a `course`, with fresh draws on top.
+pub struct Channel {
+    neurons: Vec<usize>,
+    pub course: Course,
+    pub draws: Moments,
+    pub is_uniform: bool,
 }
 
-pub fn stretches(
-    population: &Population,
-    range: &Range<usize>,
-    steps: Range<u64>,
-    network: &Network,
-) -> Option<Vec<Stretch>> {
-    let Model::Signal(signal) = &population.model else {
-        return Some(vec![Stretch {
-            end: steps.end,
-            moments: Moments::of(population, range, network.seed)?,
-            is_scripted: false,
-        }]);
-    };
-    let times = sample_times(&steps, (SAMPLED_VALUES / range.len()).max(FEWEST_SAMPLES));
-    let rows = evaluate(signal, range, &times, network.step_length());
-    let jumps: Vec<usize> = (1..rows.len()).filter(|&k| rows[k] != rows[k - 1]).collect();
-    if jumps.len() <= MOST_JUMPS {
-        let ends = jumps.iter().map(|&k| (times[k], k - 1)).chain([(steps.end, rows.len() - 1)]);
-        let held = |(end, row): (u64, usize)| Stretch {
-            end,
-            moments: Moments::constant(rows[row].clone()),
-            is_scripted: false,
+pub enum Course {
+    Flat,
+    Patterns(Patterns),
+    Signal(Expr),
+}
+
+impl Channel {
+    pub fn silent(size: usize) -> Self {
+        Self::steady(Moments::constant(vec![0.0; size]))
+    }
+
+    pub fn clock(clock: &Expr) -> Self {
+        Self { course: Course::Signal(clock.clone()), ..Self::silent(1) }
+    }
+
+    fn steady(draws: Moments) -> Self {
+        Self { neurons: (0..draws.size()).collect(), course: Course::Flat, draws, is_uniform: false }
+    }
+
+    /// The activity of an input, the rate of Poisson neurons, or the bias and noise of rate neurons.
+    pub fn of(population: &Population, range: &Range<usize>, seed: u64) -> Option<Self> {
+        let each = |values, key| drawn(values, key, population, range, seed);
+        let noisy = |variance| Moments::independent(vec![0.0; range.len()], vec![variance; range.len()]);
+        let (course, draws) = match &population.model {
+            Model::Signal(signal) => (Course::Signal(signal.clone()), noisy(0.0)),
+            Model::Patterns(patterns) => (Course::Patterns(patterns.clone()), noisy(patterns.noise.powi(2))),
+            Model::Rate(rate) => {
+                let variances = each(&rate.noise, "noise").iter().map(|noise| noise * noise).collect();
+                (Course::Flat, Moments::independent(each(&rate.bias, "bias"), variances))
+            }
+            Model::Poisson(poisson) => match &poisson.rate {
+                PoissonRate::Fixed(rates) => (Course::Flat, Moments::constant(each(rates, "rate"))),
+                PoissonRate::Activity(_) => return None,
+            },
+            _ => (Course::Flat, Moments::of(population, range, seed)?),
         };
-        return Some(ends.map(held).collect());
+        let is_uniform = matches!(population.model, Model::Uniform { .. });
+        Some(Self { neurons: range.clone().collect(), course, draws, is_uniform })
     }
-    let is_steady = range.len() <= FEWEST_SAMPLES && is_stationary(&rows);
-    is_steady.then(|| vec![Stretch { end: steps.end, moments: Moments::of_rows(rows), is_scripted: true }])
+
+    /// Some of its neurons, each taken by itself.
+    pub fn picked(self, picks: &[usize]) -> Self {
+        let pick = |values: &[f64]| picks.iter().map(|&k| values[k % values.len()]).collect();
+        let draws = Moments::independent(pick(&self.draws.mean), pick(&self.draws.variances()));
+        Self { neurons: picks.iter().map(|&k| self.neurons[k % self.neurons.len()]).collect(), draws, ..self }
+    }
+
+    pub fn size(&self) -> usize {
+        self.neurons.len()
+    }
+
+    pub fn patterns(&self) -> Option<&Patterns> {
+        if let Course::Patterns(patterns) = &self.course { Some(patterns) } else { None }
+    }
+
+    fn show(&self, patterns: &Patterns, row: usize, values: &mut [f64]) {
+        let row = patterns.data.row(row);
+        values.iter_mut().zip(&self.neurons).for_each(|(value, &neuron)| *value = row[neuron]);
+    }
 }
 
-/// Every step, or one from each of `most` strata, placed by the golden ratio so that no rhythm is aliased.
-fn sample_times(steps: &Range<u64>, most: usize) -> Vec<u64> {
-    let length = steps.end - steps.start;
-    if length <= most as u64 {
-        return steps.clone().collect();
-    }
-    let place = |k: f64| (k + (k * std::f64::consts::GOLDEN_RATIO).fract()) * length as f64 / most as f64;
-    (0..most).map(|k| steps.start + place(k as f64) as u64).collect()
+pub struct Input {
+    /// The source comes first.
+    pub channels: Vec<Channel>,
+    pub dt: f64,
 }
 
-/// A row of activities for each of `times`.
-fn evaluate(signal: &Expr, range: &Range<usize>, times: &[u64], dt: f64) -> Vec<Vec<f64>> {
-    let mut evaluator = Evaluator::new(&[signal.with_exact_edges(Var::Time)]);
-    let mut rows = vec![vec![0.0; range.len()]; times.len()];
-    for (rows, times) in rows.chunks_mut(CHUNK).zip(times.chunks(CHUNK)) {
-        for neuron in range.clone() {
-            evaluator.run(times.len(), |var, column| {
-                let unit = if var == Var::Time { dt } else { 1.0 };
-                let value = |step: u64| if var == Var::I { neuron as f64 } else { step as f64 * unit };
-                column.iter_mut().zip(times).for_each(|(entry, &step)| *entry = value(step));
-            });
-            rows.iter_mut()
-                .zip(evaluator.output(0))
-                .for_each(|(row, &value)| row[neuron - range.start] = value);
+impl Input {
+    pub fn width(&self) -> usize {
+        self.channels.iter().map(Channel::size).sum()
+    }
+
+    /// Each channel with its place in a scene.
+    pub fn placed(&self) -> impl Iterator<Item = (&Channel, Range<usize>)> {
+        self.channels.iter().scan(0, |end, channel| {
+            *end += channel.size();
+            Some((channel, *end - channel.size()..*end))
+        })
+    }
+
+    pub fn cycles(&self) -> impl Iterator<Item = &Patterns> {
+        self.channels.iter().filter_map(Channel::patterns).filter(|patterns| patterns.order == Order::Cycle)
+    }
+
+    /// The patterns that come in a random order, once for each group that moves together.
+    pub fn decks(&self) -> Vec<&Patterns> {
+        let all = self.channels.iter().filter_map(Channel::patterns).filter(|it| it.order != Order::Cycle);
+        all.map(|patterns| (&patterns.leader, patterns)).collect::<BTreeMap<_, _>>().into_values().collect()
+    }
+
+    pub fn has_moving_signal(&self) -> bool {
+        let moves = |signal: &Expr| signal.reads(|var| matches!(var, Var::Time | Var::Step));
+        self.channels.iter().any(|channel| matches!(&channel.course, Course::Signal(signal) if moves(signal)))
+    }
+
+    pub fn has_fresh_draws(&self) -> bool {
+        self.channels.iter().any(|channel| channel.draws.variances().iter().any(|&variance| variance > 0.0))
+    }
+
+    /// The scenes at these steps, as far as the time decides them. Draws are at their means, and decks at 0.
+    pub fn script(&self, steps: &[f64]) -> Vec<Scene> {
+        let means: Scene = self.channels.iter().flat_map(|channel| channel.draws.mean.clone()).collect();
+        let mut scenes = vec![means; steps.len()];
+        for (channel, place) in self.placed() {
+            match &channel.course {
+                Course::Patterns(patterns) if patterns.order == Order::Cycle => {
+                    for (scene, &step) in scenes.iter_mut().zip(steps) {
+                        let row = step as u64 / patterns.hold % patterns.data.rows as u64;
+                        channel.show(patterns, row as usize, &mut scene[place.clone()]);
+                    }
+                }
+                Course::Signal(signal) => {
+                    let mut evaluator = Evaluator::new(&[signal.with_exact_edges(Var::Time)]);
+                    let (size, points) = (channel.size(), channel.size() * steps.len());
+                    for first in (0..points).step_by(CHUNK) {
+                        let chunk = first..points.min(first + CHUNK);
+                        evaluator.run(chunk.len(), |var, column| {
+                            for (value, point) in column.iter_mut().zip(chunk.clone()) {
+                                *value = match var {
+                                    Var::I => channel.neurons[point % size] as f64,
+                                    Var::Time => steps[point / size] * self.dt,
+                                    _ => steps[point / size],
+                                };
+                            }
+                        });
+                        for (point, &value) in chunk.zip(evaluator.output(0)) {
+                            scenes[point / size][place.start + point % size] = value;
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        scenes
+    }
+
+    /// Shows one `row` of the patterns that move with `deck`.
+    pub fn deal(&self, deck: &Patterns, row: usize, scene: &mut Scene) {
+        for (channel, place) in self.placed() {
+            if let Some(patterns) = channel.patterns().filter(|patterns| patterns.leader == deck.leader) {
+                channel.show(patterns, row, &mut scene[place]);
+            }
         }
     }
-    rows
-}
 
-/// Whether each part's mean, and its second moments with the strongest row, are near those of the whole.
-fn is_stationary(rows: &[Vec<f64>]) -> bool {
-    let Some(probe) = rows.iter().max_by(|a, b| norm(a).total_cmp(&norm(b))) else { return false };
-    let signature = |rows: &[Vec<f64>]| {
-        let mean_of =
-            |term: &dyn Fn(&[f64]) -> f64| rows.iter().map(|row| term(row)).sum::<f64>() / rows.len() as f64;
-        let along = |row: &[f64]| dot(row, probe) / norm(probe);
-        [mean_of(&|row| dot(row, row)), mean_of(&|row| along(row).powi(2)), mean_of(&along).powi(2)]
-    };
-    let whole = signature(rows);
-    let is_alike = |part: &[Vec<f64>]| {
-        signature(part).iter().zip(whole).all(|(own, all)| (own - all).abs() <= 0.15 * whole[0])
-    };
-    rows.chunks_exact(rows.len() / PARTS).all(is_alike)
+    /// The scenes of `count` updates from step `first` on, with draws of the forecast's own.
+    pub fn tape(&self, first: u64, count: usize, every: u64) -> Vec<Scene> {
+        let mut random = Stream::new(0, "forecast", "input").generator();
+        let steps: Vec<f64> = (0..count).map(|k| first as f64 + k as f64 * every as f64).collect();
+        let mut scenes = self.script(&steps);
+        for deck in self.decks() {
+            let (rows, mut shown) = (deck.data.rows, None);
+            let mut order: Vec<usize> = (0..rows).collect();
+            for (k, scene) in scenes.iter_mut().enumerate() {
+                let turn = ((k as u64).saturating_mul(every) / deck.hold) as usize;
+                let before = shown.replace(turn);
+                if deck.order == Order::Random && before != Some(turn) {
+                    order[turn % rows] = random.random_range(0..rows);
+                } else if deck.order == Order::Shuffle && before.map(|turn| turn / rows) != Some(turn / rows)
+                {
+                    order.shuffle(&mut random);
+                }
+                self.deal(deck, order[turn % rows], scene);
+            }
+        }
+        for (channel, place) in self.placed() {
+            if channel.draws.variances().iter().all(|&variance| variance == 0.0) {
+                continue;
+            }
+            let mut draw = || match channel.is_uniform {
+                true => (random.random::<f64>() - 0.5) * 12f64.sqrt(),
+                false => random.sample(StandardNormal),
+            };
+            scenes
+                .iter_mut()
+                .for_each(|scene| channel.draws.add_deviation(&mut draw, &mut scene[place.clone()]));
+        }
+        scenes
+    }
 }

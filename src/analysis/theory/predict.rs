@@ -1,179 +1,124 @@
-//! Reads predictions off the expected trajectory, and the same quantities off the run.
+//! Puts a forecast together.
 
-use super::integrate::Path;
-use super::stability::{Stability, is_linear, noise_margin};
+use super::fate::{Fate, follow};
+use super::measure::Observed;
+use super::outlook::{Outlook, outlook};
+use super::path::{Path, Sequel};
 use super::system::System;
+use super::walker::is_saturated;
 use super::{Course, Forecast, Prediction};
-use crate::analysis::figures::Stretch;
 use crate::analysis::shape::{is_centred, leading_alignment};
-use crate::analysis::vector::mean;
-use crate::analysis::verdict::{Sample, Trajectory, last_share, log_slope};
+use crate::analysis::spectrum::Spectrum;
+use crate::analysis::vector::{mean, norm};
 use crate::analysis::{Regime, Verdict};
-use crate::engine::{Outcome, Series, TRACKED_SYNAPSES, Weights, synapse_count};
-use crate::equation::Op;
-use crate::equation::parse::{Form, Syntax};
-use crate::model::{Network, Projection, Rule};
+use crate::engine::{Outcome, Series, TRACKED_SYNAPSES, Weights};
+use crate::model::{Network, Projection};
 
-/// The operations that any forecast may take: some tens of milliseconds.
-const BUDGET: usize = 60_000_000;
-/// A long run may spend one more for this many of its synapse-steps.
-const RUN_SHARE: f64 = 200.0;
-/// How many times the run's length is looked ahead for what a short run leaves open.
-const HORIZONS: [u64; 3] = [4, 32, 256];
-
-/// The theory of a projection, where one applies. Given a run's `outcome`, it holds the measured values too.
-pub fn forecast(network: &Network, projection: usize, outcome: Option<&Outcome>) -> Option<Forecast> {
-    let system = System::of(network, projection)?;
-    let own = &network.circuit().projections[projection];
-    let (rule, dt) = (own.rule.as_ref()?, network.step_length());
-    let work = synapse_count(own) * network.steps() as f64;
-    let path = Path::of(&system, network.steps(), BUDGET.saturating_add((work / RUN_SHARE) as usize))?;
-    let verdict = path.verdict(dt);
-    if verdict.regime == Regime::Static {
-        return None;
+/// The theory of a projection, where one applies. Given a `run` and its verdict, it holds the measured values too.
+pub fn forecast(network: &Network, index: usize, run: Option<(&Outcome, &Verdict)>) -> Option<Forecast> {
+    let mut system = System::of(network, index)?;
+    let (path, sequel) = Path::of(&mut system)?;
+    let mut forecast = match &sequel {
+        Some(sequel) => long_run(network, &mut system, &path, sequel)?,
+        None if path.has_overflowed => {
+            Forecast { course: course(&system, &path), ..Forecast::bare(Regime::Runaway) }
+        }
+        None => return None,
+    };
+    let phase = system.phases.iter().rfind(|phase| phase.is_learning)?;
+    if let Some(sequel) = sequel.filter(|_| phase.feels_correlations()) {
+        let is_centred = network.circuit().projections[index].rule.as_ref().is_some_and(is_centred);
+        let spectrum =
+            sequel.ensemble.source.spectrum(is_centred, 1).filter(|spectrum| spectrum.values[0] > 0.0);
+        forecast.leading_eigenvalue = spectrum.as_ref().map(|spectrum| spectrum.values[0]);
+        // Rows that learn together aim at an eigenvector each.
+        if forecast.course.times.last() == Some(&network.steps()) && !phase.field.neurons.are_coupled {
+            let last = run.and_then(|(outcome, _)| outcome.whole.projections[index].last.as_ref());
+            forecast.alignment = spectrum.and_then(|spectrum| alignment(&spectrum, &path, last));
+        }
     }
-    let run = outcome.map(|outcome| Stretch::whole(network, outcome));
-    let run = run.map(|run| Run { trajectory: run.trajectory(projection), verdict: run.verdict(projection) });
-    let last = outcome.and_then(|outcome| outcome.whole.projections[projection].last.as_ref());
+    if let Some(run) = run {
+        Observed::new(network, index, run, phase.steps.start..=phase.steps.end)
+            .complete(&mut forecast, &path);
+    }
+    Some(forecast)
+}
 
-    let ahead = look_ahead(&system, network, verdict.regime);
-    let ending = ahead.as_ref().unwrap_or(&path);
-    let fate = ending.verdict(dt);
-    let stability = stability(&system, ending, fate.regime);
-    let largest_stable_eta =
-        stability.as_ref().and_then(|stability| Some(rule.eta? * stability.headroom(decay_is_apart(rule))?));
-    let field = system.last_field();
-    let leading_eigenvalue =
-        Some(system.spectrum.values[0]).filter(|&value| value > 0.0 && field.feels_correlations());
-    let is_restoring = is_linear(field) && stability.as_ref().is_some_and(Stability::is_restoring);
-    let margin = leading_eigenvalue.map(|value| noise_margin(field, value, is_centred(rule)));
-    let exponent = stability.filter(|_| is_linear(field)).and_then(|stability| stability.exponent());
-    let rate = exponent.map(|exponent| exponent / (dt * system.every as f64));
+fn long_run(network: &Network, system: &mut System, path: &Path, sequel: &Sequel) -> Option<Forecast> {
+    let Sequel { ensemble, state, .. } = sequel;
+    let field = &mut system.phases[sequel.phase].field;
+    let (every, synapses) = (field.every, field.synapses());
+    let Outlook { regime, ending, headroom, follows_average } =
+        outlook(field, ensemble, state, network.steps().div_ceil(every));
+    let regime = match regime {
+        Regime::Runaway => Regime::Runaway,
+        Regime::Static if state[..synapses] == system.first_weights[..] => return None,
+        Regime::Drifting if ending.fate == Fate::Unknown && path.steps.last() != Some(&network.steps()) => {
+            return None;
+        }
+        _ if !system.is_representative => Regime::Drifting,
+        // An input that has gone quiet leaves the weights where it took them.
+        Regime::Static if norm(&state[..synapses]) == 0.0 => Regime::Vanished,
+        Regime::Static if is_saturated(&field.constraint, &state[..synapses]) => Regime::Saturated,
+        Regime::Static => Regime::Converged,
+        regime => regime,
+    };
+    let exponent = match regime {
+        Regime::Runaway => ending.exponent.filter(|_| ending.fate == Fate::Infinity),
+        Regime::Vanished => ending.exponent,
+        Regime::Saturated => {
+            field.constraint.bounds = Projection::UNBOUNDED;
+            follow(field, ensemble, state).exponent.filter(|&exponent| exponent > 0.0)
+        }
+        _ => None,
+    };
+    let update_time = network.step_length() * every as f64;
+    let onset =
+        path.saturated_since.or(ending.saturated_since.map(|updates| ensemble.first / every + updates));
+    let onset = onset.filter(|_| regime == Regime::Saturated && follows_average);
+    // An average flattens the swings that the input forces, and noise soon shifts those of an orbit.
+    let is_in_step = path.is_exact || (matches!(ending.fate, Fate::Orbit(_)) && !field.is_random());
+    let shows_its_swings = regime != Regime::Oscillating || (is_in_step && path.is_smooth());
+    let rests = regime == Regime::Converged && ending.fate == Fate::Rest;
+    // The limit on `eta` is that of the lasting input, and says nothing of what came before.
+    let eta = field.update.eta.filter(|&eta| eta > 0.0 && system.is_representative && sequel.is_first);
     Some(Forecast {
-        regime: verdict.regime,
-        growth_rate: rate.and_then(|rate| growth_rate(rate, fate.regime, &path.trajectory(dt), run.as_ref())),
-        saturation_onset: verdict.saturation_onset.or(fate.saturation_onset).map(|predicted| Prediction {
-            predicted,
-            measured: run.as_ref().and_then(|run| run.verdict.saturation_onset),
-        }),
-        fixed_point_norm: ending.stats.last().filter(|_| fate.regime == Regime::Converged).map(|stats| {
-            Prediction { predicted: stats.norm, measured: run.as_ref().and_then(Run::resting_norm) }
-        }),
-        alignment: leading_eigenvalue.and(alignment(&system, &path, last)),
-        leading_eigenvalue,
-        largest_stable_eta,
-        noise_limited_eta: largest_stable_eta
-            .zip(margin)
-            .filter(|&(_, margin)| is_restoring && margin < 0.95)
-            .map(|(eta, margin)| eta * margin),
-        course: course(&system, own, path),
+        growth_rate: exponent.map(|exponent| Prediction::of(exponent / update_time)),
+        saturation_onset: onset.map(|updates| Prediction::of(updates as f64 * update_time)),
+        fixed_point_norm: rests.then(|| Prediction::of(system.whole_norm(&ending.state[..synapses]))),
+        largest_stable_eta: eta.zip(headroom).map(|(eta, factor)| eta * factor),
+        course: if follows_average && shows_its_swings { course(system, path) } else { Course::default() },
+        ..Forecast::bare(regime)
     })
 }
 
-struct Run<'a> {
-    trajectory: Trajectory<'a>,
-    verdict: Verdict,
-}
-
-impl Run<'_> {
-    fn resting_norm(&self) -> Option<f64> {
-        (self.verdict.regime == Regime::Converged).then(|| {
-            let norms: Vec<f64> =
-                last_share(&self.trajectory.samples, 0.25).iter().map(|sample| sample.stats.norm).collect();
-            mean(&norms)
-        })
-    }
-}
-
-/// A longer path that shows where the weights end up, if the run's own leaves that open or inexact.
-fn look_ahead(system: &System, network: &Network, regime: Regime) -> Option<Path> {
-    if !matches!(regime, Regime::Drifting | Regime::Converged) || system.last_field().terms.is_empty() {
-        return None;
-    }
-    let paths =
-        HORIZONS.iter().map_while(|factor| Path::of(system, network.steps().checked_mul(*factor)?, BUDGET));
-    paths.into_iter().find(|path| path.verdict(1.0).regime != Regime::Drifting)
-}
-
-/// Anywhere for a linear rule. For another, at a fixed point that bounds and slow means have no part in.
-fn stability(system: &System, ending: &Path, fate: Regime) -> Option<Stability> {
-    let field = system.last_field();
-    if field.normalize.is_some() {
-        return None;
-    }
-    if is_linear(field) {
-        return Stability::at(field, &vec![0.0; field.inputs()]);
-    }
-    let row = &ending.weights.last()?[..field.inputs()];
-    let is_free = field.closing == 0.0 && !row.iter().any(|weight| field.bounds.contains(weight));
-    Stability::at(field, row).filter(|_| fate == Regime::Converged && is_free)
-}
-
-/// Whether the rule has a part that `eta` does not scale.
-fn decay_is_apart(rule: &Rule) -> bool {
-    let dw = rule.equations.iter().find(|(key, _)| key == "dw");
-    dw.is_some_and(|(_, text)| Syntax::parse(text).is_ok_and(|dw| !scales_with_eta(&dw)))
-}
-
-fn scales_with_eta(syntax: &Syntax) -> bool {
-    match &syntax.form {
-        Form::Apply(Op::Add | Op::Sub | Op::Neg, terms) => terms.iter().all(scales_with_eta),
-        Form::Apply(Op::Mul, factors) => factors.iter().any(scales_with_eta),
-        Form::Apply(Op::Div, parts) => scales_with_eta(&parts[0]),
-        _ => syntax.as_name() == Some("eta"),
-    }
-}
-
-/// It is measured over the later half of the time before any bound is met, if the leading mode rules there.
-fn growth_rate(predicted: f64, fate: Regime, expected: &Trajectory, run: Option<&Run>) -> Option<Prediction> {
-    if (predicted < 0.0) != (fate == Regime::Vanished) {
-        return None;
-    }
-    let [low, high] = expected.bounds;
-    let is_free =
-        |sample: &&Sample| low < sample.stats.min && sample.stats.max < high && sample.stats.norm > 1e-280;
-    let free_until =
-        |samples: &[Sample]| samples.iter().take_while(is_free).last().map_or(0.0, |sample| sample.time);
-    let measure = |run: &Run| {
-        let end = free_until(&expected.samples).min(free_until(&run.trajectory.samples));
-        let start = (expected.moving().first()?.time + end) / 2.0;
-        let slope = |samples: &[Sample]| {
-            log_slope(
-                &samples
-                    .iter()
-                    .filter(|sample| (start..=end).contains(&sample.time))
-                    .copied()
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let is_pure = (slope(&expected.samples)? / predicted - 1.0).abs() < 0.02;
-        slope(&run.trajectory.samples).filter(|_| is_pure)
-    };
-    Some(Prediction { predicted, measured: run.and_then(measure) })
-}
-
-fn alignment(system: &System, path: &Path, last: Option<&Weights>) -> Option<Prediction> {
-    let expected = path.weights.last().filter(|weights| weights.iter().any(|&weight| weight != 0.0))?;
+fn alignment(spectrum: &Spectrum, path: &Path, last: Option<&Weights>) -> Option<Prediction> {
+    let expected = path.weights.last().filter(|weights| norm(weights) > 0.0)?;
     let measured = match last {
-        Some(Weights::Matrix { values, .. }) => leading_alignment(&system.spectrum, values),
+        Some(Weights::Matrix { values, .. }) => leading_alignment(spectrum, values),
         _ => None,
     };
-    Some(Prediction { predicted: leading_alignment(&system.spectrum, expected)?, measured })
+    Some(Prediction { predicted: leading_alignment(spectrum, expected)?, measured })
 }
 
-fn course(system: &System, projection: &Projection, path: Path) -> Course {
-    let (field, inputs) = (system.last_field(), projection.from.size());
-    let mut entries: Vec<usize> =
-        (0..field.synapses()).filter(|k| !field.rows[k / inputs].absent.contains(&(k % inputs))).collect();
-    if system.multiplicity > 1.0 || entries.len() > TRACKED_SYNAPSES {
-        entries.clear();
-    }
-    let values = path.weights.iter().flat_map(|weights| entries.iter().map(|&k| weights[k])).collect();
+fn course(system: &System, path: &Path) -> Course {
+    let (constraint, sources) = (&system.phases[0].field.constraint, system.phases[0].field.neurons.sources);
+
+    let living: Vec<Vec<f64>> =
+        path.weights.iter().map(|weights| constraint.living(weights).collect()).collect();
+    let is_shown = system.multiplicity == 1.0 && living[0].len() <= TRACKED_SYNAPSES;
+    let present =
+        constraint.present.iter().flatten().enumerate().filter(|(_, present)| is_shown && **present);
+    let synapses: Vec<(u32, u32)> =
+        present.map(|(k, _)| ((k % sources) as u32, system.modelled[k / sources] as u32)).collect();
     Course {
-        norm: path.stats.iter().map(|stats| stats.norm).collect(),
-        mean: path.stats.iter().map(|stats| stats.mean).collect(),
-        times: path.steps,
-        synapses: entries.iter().map(|k| ((k % inputs) as u32, system.modelled[k / inputs] as u32)).collect(),
-        weights: Series { width: entries.len(), values },
+        times: path.steps.clone(),
+        norm: living.iter().map(|weights| system.whole_norm(weights)).collect(),
+        mean: living.iter().map(|weights| mean(weights)).collect(),
+        weights: Series {
+            width: synapses.len(),
+            values: if is_shown { living.concat() } else { Vec::new() },
+        },
+        synapses,
     }
 }

@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use super::rounded;
 
 pub(super) use cycle::LARGE;
-pub(super) use judge::{AT_BOUND, judge};
-pub(super) use trajectory::{Sample, Trajectory, last_share, log_slope};
+pub(super) use judge::judge;
+pub(super) use trajectory::Trajectory;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

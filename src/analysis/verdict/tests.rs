@@ -5,6 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand_distr::{Distribution, StandardNormal};
 
 use super::Regime::*;
+use super::trajectory::Sample;
 use super::*;
 use crate::analysis::vector::norm;
 use crate::engine::WeightStats;

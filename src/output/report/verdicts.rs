@@ -32,20 +32,21 @@ fn of_run(variant: &ReportedVariant) -> Vec<Value> {
     let card = |subject: &str, word: String, text: String, notes: Vec<String>| {
         context! { variant => variant.name, subject, word, text, notes => list(notes) }
     };
-    let projection = |(name, figures): (&String, &ProjectionFigures)| {
+    let projection = |(index, (name, figures)): (usize, (&String, &ProjectionFigures))| {
         let (verdict, mut notes) = (figures.verdict, figures.notes.clone());
         let detail = verdict.detail(dt).map(|detail| format!(" ({detail})")).unwrap_or_default();
         let by_phase = phases.iter().filter_map(|(phase, figures)| {
             Some(format!("{phase}: {}", figures.projections.get(name)?.verdict.regime))
         });
         let by_phase = by_phase.collect::<Vec<_>>().join(", ");
+        notes.extend(variant.forecasts.get(index).and_then(|forecast| forecast.as_ref()?.disagreement()));
         notes.extend((phases.len() > 1).then(|| format!("Phase by phase, {by_phase}.")));
         card(name, verdict.regime.to_string(), format!("{}{detail}.", meaning(verdict.regime)), notes)
     };
     let overflow = whole.stopped_at.map(|step| {
         card("run", "stopped".into(), format!("A value overflowed in step {}.", count(step)), Vec::new())
     });
-    let is_news = |(_, figures): &(&String, &ProjectionFigures)| {
+    let is_news = |(_, (_, figures)): &(usize, (&String, &ProjectionFigures))| {
         figures.verdict.regime != Regime::Static || !figures.notes.is_empty() || whole.projections.len() == 1
     };
     let rates = whole.populations.iter().filter_map(|(name, figures)| {
@@ -56,6 +57,7 @@ fn of_run(variant: &ReportedVariant) -> Vec<Value> {
     whole
         .projections
         .iter()
+        .enumerate()
         .filter(is_news)
         .map(projection)
         .chain(overflow)
