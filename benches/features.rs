@@ -8,8 +8,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use hebb::config::{Document, Overrides};
-use hebb::engine::{Detail, Simulation};
 use hebb::model::{Network, Subject};
+use hebb::simulation::{Detail, MonitoredRun};
 
 const FILES: [&str; 3] = ["rate", "spiking", "adex_network"];
 const REPEATS: usize = 3;
@@ -19,9 +19,9 @@ fn time(network: &Network) -> std::io::Result<[f64; 2]> {
     let mut best = [f64::INFINITY; 2];
     for _ in 0..REPEATS {
         let start = Instant::now();
-        let mut simulation = Simulation::new(network, Detail::Full);
+        let mut run = MonitoredRun::new(network, Detail::Full);
         let built = Instant::now();
-        simulation.advance(u64::MAX, &mut ())?;
+        run.advance(u64::MAX, &mut ())?;
         best = [best[0].min((built - start).as_secs_f64()), best[1].min(built.elapsed().as_secs_f64())];
     }
     Ok(best)

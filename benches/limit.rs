@@ -7,8 +7,8 @@ use std::time::Instant;
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f64x8};
 use hebb::config::{Document, Overrides};
-use hebb::engine::{Detail, Simulation};
 use hebb::model::Subject;
+use hebb::simulation::{Detail, MonitoredRun};
 
 const SYNAPSE_STEPS: u64 = 4_000_000_000;
 const EXPERIMENT: &str = r#"
@@ -59,8 +59,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             return Err("no network".into());
         };
         let reached = speed(|| {
-            let mut simulation = Simulation::new(network, Detail::Full);
-            timed(|| simulation.advance(u64::MAX, &mut ()).expect("nothing is written"))
+            let mut run = MonitoredRun::new(network, Detail::Full);
+            timed(|| run.advance(u64::MAX, &mut ()).expect("nothing is written"))
         });
         println!("{reached:.1} simulated, with weights {case}: {:.0}%", 100.0 * reached / limit);
     }

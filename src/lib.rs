@@ -19,22 +19,53 @@
 //! # Ok::<(), hebb::Error>(())
 //! ```
 //!
-//! Data flows from [`config`] through [`model`], [`engine`] and [`analysis`] to [`charts`] and [`output`].
-//! [`study`] joins them up, and each can be used alone.
+//! [`engine::Simulation`] takes steps on request, and lets its state be read and written.
 
-pub mod analysis;
-pub mod charts;
-pub mod cli;
-pub mod config;
-pub mod engine;
-pub mod equation;
-pub mod memory;
+// Some names are exported only for the tests.
+#![cfg_attr(not(feature = "internals"), allow(unused_imports))]
+
+// These modules are private. Only the tests and benchmarks turn on `internals`.
+cfg_if::cfg_if! {
+    if #[cfg(feature = "internals")] {
+        pub mod analysis;
+        pub mod charts;
+        pub mod cli;
+        pub mod config;
+        pub mod cpu;
+        pub mod equation;
+        pub mod ir;
+        pub mod memory;
+        pub mod output;
+        pub mod random;
+        pub mod simd;
+        pub mod simulation;
+    } else {
+        mod analysis;
+        mod charts;
+        mod cli;
+        mod config;
+        mod cpu;
+        mod equation;
+        mod ir;
+        mod memory;
+        mod output;
+        mod random;
+        mod simd;
+        mod simulation;
+    }
+}
+mod migration;
 pub mod model;
-pub mod output;
-pub mod simd;
 pub mod study;
 
+/// A network that takes steps on request.
+pub mod engine {
+    pub use crate::simulation::{Observer, Simulation, State, StateError, Weights};
+}
+
 pub use analysis::{Regime, Summary};
+#[doc(hidden)]
+pub use cli::main as command;
 pub use config::{Overrides, Tree};
 pub use study::{Error, Findings, Options, Study};
 

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    hebb::cli::main()
+    hebb::command()
 }

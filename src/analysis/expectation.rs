@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Figure, Summary, rounded};
+use super::{Figure, Figures, Regime, Summary, rounded};
 use crate::model::{Expectation, Wanted};
 
 /// A plain number is met within this share of itself, which allows for float rounding.
@@ -15,6 +15,7 @@ const ROUNDING_AT_ZERO: f64 = 1e-12;
 pub struct Check {
     pub expectation: Expectation,
     /// Nothing where the run has no such figure, as with the growth rate of weights that converged.
+    /// Where a stop leaves the expectation untested, words that say so.
     pub found: Option<Figure>,
     pub holds: bool,
 }
@@ -22,18 +23,32 @@ pub struct Check {
 /// Checks each expectation, in order.
 pub fn check(summary: &Summary, expectations: &[Expectation]) -> Vec<Check> {
     let checked = |expectation: &Expectation| {
-        let found = find(summary, expectation);
+        let figures =
+            expectation.phase.as_ref().map_or(Some(&summary.whole), |phase| summary.phases.get(phase));
+        let cut_short = match figures {
+            Some(figures) => figures.stopped_at.filter(|_| !is_about_runaway(figures, expectation)),
+            None => summary.whole.stopped_at,
+        };
+        let stop = cut_short.map(|step| Figure::Text(format!("a run that stopped at step {step}")));
+        let found = stop.or_else(|| find(figures?, expectation));
         let holds = found.as_ref().is_some_and(|found| meets(found, &expectation.wanted));
         Check { expectation: expectation.clone(), found, holds }
     };
     expectations.iter().map(checked).collect()
 }
 
-fn find(summary: &Summary, expectation: &Expectation) -> Option<Figure> {
-    let figures = match &expectation.phase {
-        Some(phase) => summary.phases.get(phase)?,
-        None => &summary.whole,
-    };
+/// Whether it asks of weights that ran away what no further step could have changed.
+fn is_about_runaway(figures: &Figures, expectation: &Expectation) -> bool {
+    let is_lower_limit = matches!(expectation.wanted, Wanted::Range { max: None, .. });
+    figures.projections.get(&expectation.of).is_some_and(|own| own.verdict.regime == Regime::Runaway)
+        && match expectation.figure.as_str() {
+            "regime" | "growth" | "growth_rate" => true,
+            "norm" => is_lower_limit,
+            _ => false,
+        }
+}
+
+fn find(figures: &Figures, expectation: &Expectation) -> Option<Figure> {
     let mut listed = figures.list().into_iter();
     listed.find(|(part, figure, _)| *part == expectation.of && *figure == expectation.figure).map(|row| row.2)
 }

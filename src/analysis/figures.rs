@@ -1,11 +1,11 @@
 //! Works out the figures of a run.
 
-use super::notes::Scene;
+use super::notes::{Scene, why_stopped};
 use super::shape::{Alignments, bimodality, correlation, mean_activity};
 use super::verdict::{LARGE, Trajectory, judge};
 use super::{Figures, PopulationFigures, ProjectionFigures, Regime, Summary, Verdict};
-use crate::engine::{Outcome, Overflow, Span};
 use crate::model::{Circuit, Model, Network, Phase};
+use crate::simulation::{Cause, Outcome, Overflow, Span};
 
 /// The version of `summary.json`.
 pub(super) const FORMAT: u32 = 1;
@@ -45,6 +45,7 @@ impl<'a> Stretch<'a> {
             steps: self.steps(),
             memory: None,
             stopped_at: self.overflow.map(|overflow| overflow.step),
+            stopped_because: self.overflow.map(|overflow| why_stopped(self.network.circuit(), overflow)),
             projections: (0..projections.len())
                 .map(|k| (projections[k].name.clone(), self.projection(k)))
                 .collect(),
@@ -77,8 +78,10 @@ impl<'a> Stretch<'a> {
                 stats.first().zip(stats.last()).is_some_and(|(first, last)| last.norm > 1e6 * first.norm);
             has_grown && overflow.populations.contains(&projection.to.population)
         };
-        let overflowed =
-            |overflow: &Overflow| overflow.projections.contains(&index) || drove_its_target(overflow);
+        let overflowed = |overflow: &Overflow| {
+            overflow.cause == Cause::Growth
+                && (overflow.projections.contains(&index) || drove_its_target(overflow))
+        };
         match judge(&trajectory, self.overflow.is_some_and(overflowed)) {
             Verdict { regime: Regime::Converged, .. } if self.flickers(index) => Regime::Oscillating.into(),
             verdict => verdict,

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::spectrum::{DIRECTIONS, Spectrum};
 use super::vector::{add_scaled, dot};
-use crate::engine::per_neuron;
+use crate::ir::per_neuron;
 use crate::model::{Dependence, Model, Population, Values};
-use crate::simd::Stream;
+use crate::random::Stream;
 
 /// The most multiplications that the statistics of one input may take.
 const AFFORDABLE: usize = 200_000_000;

@@ -4,11 +4,11 @@ use super::shape::mean_activity;
 use super::stall::stalled;
 use super::vector::norm;
 use super::{Regime, rounded};
-use crate::engine::{Overflow, Series, Span};
 use crate::equation::{Node, Op};
 use crate::model::{
     Activation, Circuit, Endpoint, Expr, Model, Network, Precision, Projection, Rule, Side, TraceKind, Var,
 };
+use crate::simulation::{Cause, Overflow, Series, Span};
 
 /// From this excess of potentiation, the usual 5% asymmetry of an STDP window is noticeably changed.
 const NOTICEABLE_TILT: f64 = 0.02;
@@ -16,6 +16,23 @@ const NOTICEABLE_TILT: f64 = 0.02;
 const FEWEST_INCREMENTS: f64 = 5.0;
 /// Keeps the cube of an overflowing activity finite.
 const HUGE: f64 = 1e60;
+
+/// What ended a run, as a clause.
+pub fn why_stopped(circuit: &Circuit, overflow: &Overflow) -> String {
+    let populations = overflow.populations.iter().map(|&k| &circuit.populations[k].name);
+    let mut parts = populations.chain(overflow.projections.iter().map(|&k| &circuit.projections[k].name));
+    match &overflow.cause {
+        Cause::Growth => {
+            parts.next().map_or("a value overflowed".into(), |part| format!("`{part}` overflowed"))
+        }
+        Cause::Undefined { part, equation } => format!(
+            "`{equation}` of `{part}` gave NaN or infinity from finite values (a division by 0, or a logarithm or root of a negative number)"
+        ),
+        Cause::Unstable { population } => format!(
+            "the integration of `{population}` became unstable (shorten `dt`, or set its `method` to \"exponential\")"
+        ),
+    }
+}
 
 /// One projection in one span.
 pub struct Scene<'a> {
@@ -36,6 +53,10 @@ impl Scene<'_> {
             .filter(|_| !matches!(regime, Regime::Runaway | Regime::Static))
             .into_iter()
             .collect();
+        // What the few steps before a fault show is no cause of anything.
+        if self.overflow.is_some_and(|overflow| overflow.cause != Cause::Growth) {
+            return self.cut_short().into_iter().collect();
+        }
         notes.extend(ends.iter().filter_map(|end| self.clipped_rate(end)));
         if let Some(rule) = projection.rule.as_ref().filter(|_| projection.learning) {
             notes.extend(ends.iter().filter_map(|end| self.silence(end)));
@@ -58,11 +79,11 @@ impl Scene<'_> {
 
     fn cut_short(&self) -> Option<String> {
         let overflow = self.overflow?;
-        let populations = overflow.populations.iter().map(|&k| &self.circuit.populations[k].name);
-        let culprit = populations
-            .chain(overflow.projections.iter().map(|&k| &self.circuit.projections[k].name))
-            .next()?;
-        Some(format!("The run stopped at step {}, where `{culprit}` overflowed.", overflow.step))
+        Some(format!(
+            "The run stopped at step {}, where {}.",
+            overflow.step,
+            why_stopped(self.circuit, overflow)
+        ))
     }
 
     fn clipped_rate(&self, end: &Endpoint) -> Option<String> {
@@ -197,6 +218,7 @@ struct Typical {
 fn gross(expr: &Expr, value_of: impl Fn(Var) -> f64) -> f64 {
     expr.fold(|part, args: &[f64]| match part.node() {
         Node::Number(value) => value.abs(),
+        Node::Parameter(_) => f64::NAN,
         Node::Var(var) => value_of(*var).abs(),
         Node::Apply(Op::Sub, _) => args[0] + args[1],
         Node::Apply(op, _) => op.apply([0, 1, 2].map(|k| args.get(k).copied().unwrap_or(0.0))).abs(),

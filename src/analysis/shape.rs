@@ -3,8 +3,8 @@
 use super::moments::Moments;
 use super::spectrum::Spectrum;
 use super::vector::{dot, largest_magnitude, mean, unit};
-use crate::engine::{Series, Span, Weights};
 use crate::model::{Change, Circuit, Rule, Var};
+use crate::simulation::{Series, Span, Weights};
 
 /// The most targets that are held against an eigenvector each.
 const MOST_COMPONENTS: usize = 32;

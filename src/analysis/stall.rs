@@ -1,7 +1,7 @@
 //! Finds `f32` weights that stand still only because what is left of their update is rounded away.
 
-use crate::engine::{Series, Span};
 use crate::model::{Change, Circuit, Rule, Var};
+use crate::simulation::{Series, Span};
 
 /// The share of a typical weight from which a missed change matters.
 const NOTICEABLE: f64 = 1e-3;

@@ -25,6 +25,9 @@ pub struct Figures {
     /// The step in which a value overflowed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stopped_at: Option<u64>,
+    /// Which part left the finite numbers there, and how.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped_because: Option<String>,
     /// In the order of the circuit.
     pub projections: IndexMap<String, ProjectionFigures>,
     pub populations: IndexMap<String, PopulationFigures>,
@@ -116,6 +119,11 @@ impl fmt::Display for Figure {
 }
 
 impl Figures {
+    /// The step at which the run stopped early, and why.
+    pub fn stop(&self) -> Option<(u64, &str)> {
+        Some((self.stopped_at?, self.stopped_because.as_deref().unwrap_or("a value overflowed")))
+    }
+
     /// `(part, figure, value)` of each figure that has a value, projections first. Notes are left out.
     pub fn list(&self) -> Vec<(&str, String, Figure)> {
         let probes = self.memory.iter().flat_map(|memory| listed(&memory.probes));

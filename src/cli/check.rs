@@ -9,7 +9,6 @@ use super::console::{BOLD, Console, GOOD, counted, paint, paragraphs, table};
 use super::{Changes, Status};
 use crate::analysis::{forecast, rounded};
 use crate::config::Variant;
-use crate::engine::synapse_count;
 use crate::model::{Connect, Network, Projection, Subject};
 use crate::study::{Result, Study, size};
 
@@ -74,7 +73,7 @@ fn network_plan(network: &Network) -> (String, Value) {
     };
     let (mut rows, mut theory, mut projections) = (Vec::new(), String::new(), Map::new());
     for (index, projection) in circuit.projections.iter().enumerate() {
-        let (name, synapses) = (projection.name.clone(), synapse_count(projection).round());
+        let (name, synapses) = (projection.name.clone(), projection.synapse_count().round());
         let forecast = forecast(network, index, None);
         if let Some(forecast) = &forecast {
             theory += &format!("theory for {name}: {}\n", paint(BOLD, forecast.regime));

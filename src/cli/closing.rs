@@ -104,9 +104,7 @@ fn notes(runs: &[Run]) -> String {
     let mut lines = Vec::new();
     for run in runs {
         let (variant, whole) = (prefix(run.variant.as_deref()), &run.summary.whole);
-        lines.extend(
-            whole.stopped_at.map(|step| format!("{variant}stopped at step {step}, where a value overflowed")),
-        );
+        lines.extend(whole.stop().map(|(step, why)| format!("{variant}stopped at step {step}, where {why}")));
         lines.extend(whole.memory.iter().flat_map(|it| &it.notes).map(|note| format!("{variant}{note}")));
         for (name, part) in &whole.projections {
             lines.extend(part.notes.iter().map(|note| format!("{variant}{name}: {note}")));

@@ -6,7 +6,7 @@ use super::console::{BOLD, counted, paint, paragraphs, prefix, table};
 use crate::analysis::{MemoryFigures, rounded};
 use crate::memory::{Diagnosis, EXAMPLES, Outcome};
 use crate::model::{Learning, Memory};
-use crate::study::{Course, Run};
+use crate::study::{Run, Trajectory};
 
 /// The most inputs, and outputs, for which the numbers are written out.
 const WORKED_INPUTS: usize = 10;
@@ -74,8 +74,8 @@ pub fn results(runs: &[Run]) -> String {
 
 /// `W` and each response, where they are few enough to hold against a book.
 fn worked(run: &Run, figures: &MemoryFigures) -> Option<String> {
-    let Course::Memory(Outcome { diagnosis: Some(Diagnosis { weights, splits, .. }), probes, .. }) =
-        &run.course
+    let Trajectory::Memory(Outcome { diagnosis: Some(Diagnosis { weights, splits, .. }), probes, .. }) =
+        &run.trajectory
     else {
         return None;
     };

@@ -23,7 +23,7 @@ Examples:
 /// Run an experiment, with its variants or its sweep
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Run {
+pub struct RunCommand {
     /// The experiment, a TOML file
     file: PathBuf,
     /// The folder for the results [default: outputs/<FILE's stem>]
@@ -73,7 +73,7 @@ fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
     wait.ok_or("give a number of seconds, such as 600")
 }
 
-impl Run {
+impl RunCommand {
     pub fn execute(&self, console: &Console) -> Result<Status> {
         let (options, watch) = (self.options(), Watch::new(console));
         let study = watch.catch_signals_after(|| match self.point {

@@ -43,6 +43,7 @@ mod writer;
 mod tests;
 
 pub use as_run::{AsRun, DataFile};
+#[cfg(feature = "internals")]
 pub use data::read_data;
 pub use document::{Document, Overrides, Variant};
 pub use error::{Error, Result};

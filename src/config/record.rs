@@ -2,7 +2,6 @@
 
 use super::context::Context;
 use super::fields::{Fields, key_among};
-use super::projection::expected_synapses;
 use super::tree::Node;
 use super::{Result, limits};
 use crate::model::{Circuit, Model, Network, Population, Record, Recorded, Recording};
@@ -80,7 +79,7 @@ fn part(what: Recorded, circuit: &Circuit) -> (&str, usize, f64) {
     match what {
         Recorded::Weights { projection } => {
             let projection = &circuit.projections[projection];
-            (&projection.name, projection.to.size(), expected_synapses(projection))
+            (&projection.name, projection.to.size(), projection.synapse_count())
         }
         Recorded::Activity { population } | Recorded::Variable { population, .. } => {
             let Population { name, size, .. } = &circuit.populations[population];

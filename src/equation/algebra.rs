@@ -20,7 +20,7 @@ impl<V: Symbol> Expr<V> {
     pub fn negated(&self) -> Self {
         match self.node() {
             Node::Apply(Op::Neg, args) => args[0].clone(),
-            Node::Apply(op @ (Op::Mul | Op::Div), args) if args[0].as_number().is_some() => {
+            Node::Apply(op @ (Op::Mul | Op::Div), args) if args[0].is_constant() => {
                 args[0].negated().binary(*op, &args[1])
             }
             _ => -self.clone(),
@@ -30,12 +30,8 @@ impl<V: Symbol> Expr<V> {
     /// The product, in which a number takes in the sign and the leading number of `other`.
     pub fn gathering_numbers(&self, other: &Self) -> Self {
         match other.node() {
-            Node::Apply(Op::Neg, args) if self.as_number().is_some() => {
-                self.negated().gathering_numbers(&args[0])
-            }
-            Node::Apply(Op::Mul, args) if self.as_number().is_some() => {
-                self.gathering_numbers(&args[0]) * &args[1]
-            }
+            Node::Apply(Op::Neg, args) if self.is_constant() => self.negated().gathering_numbers(&args[0]),
+            Node::Apply(Op::Mul, args) if self.is_constant() => self.gathering_numbers(&args[0]) * &args[1],
             // A sign costs nothing in a factor that starts with a number, and then does not delay the product.
             Node::Apply(Op::Neg, args) => self.negated() * &args[0],
             _ => self * other,
@@ -43,7 +39,7 @@ impl<V: Symbol> Expr<V> {
     }
 
     /// Whether the last digit of an argument can decide the result: at a jump such as `floor`, or where a root ends.
-    pub(super) fn is_touchy(&self) -> bool {
+    pub(super) fn is_sensitive_to_rounding(&self) -> bool {
         match self.node() {
             Node::Apply(Op::Pow, args) => args[1].as_number().is_none_or(|power| power.fract() != 0.0),
             Node::Apply(op, _) => op.jumps() || matches!(op, Op::Sqrt | Op::Log),
@@ -51,13 +47,13 @@ impl<V: Symbol> Expr<V> {
         }
     }
 
-    /// With divisions by a number turned into products, which are quicker, but not beneath a touchy part.
+    /// With divisions by a number turned into products, which are quicker, but not beneath a part that is sensitive to rounding.
     pub fn with_reciprocals(&self) -> Self {
         self.fold(|part, args: &[Self]| match part.node() {
             Node::Apply(Op::Div, _) if args[1].as_number().is_some_and(f64::is_normal) => {
                 &args[0] * (Self::number(1.0) / &args[1])
             }
-            Node::Apply(op, _) if !part.is_touchy() => Self::apply(*op, args),
+            Node::Apply(op, _) if !part.is_sensitive_to_rounding() => Self::apply(*op, args),
             _ => part.clone(),
         })
     }
@@ -68,6 +64,43 @@ impl<V: Symbol> Expr<V> {
             Node::Apply(op, args) if !slopes.iter().all(Self::is_zero) => chain_rule(*op, part, args, slopes),
             _ => f64::from(part.as_var() == Some(var)).into(),
         })
+    }
+
+    /// The factor of `var` in those terms that have it once, when all products are multiplied out.
+    /// A function counts as a whole, so that of `-v + exp(v) + v^2` is -1.
+    pub fn coefficient(&self, var: V) -> Self {
+        // Each part gives that factor, and the sum of the terms without `var`.
+        let (factor, _) = self.fold(|part, args: &[(Self, Self)]| match (part.node(), args) {
+            _ if part.as_var() == Some(var) => (1.0.into(), 0.0.into()),
+            (Node::Apply(_, parts), _) if args.iter().map(|(_, rest)| rest).eq(parts) => {
+                (0.0.into(), part.clone())
+            }
+            (Node::Apply(Op::Neg, _), [(a, b)]) => (-a.clone(), -b.clone()),
+            (Node::Apply(op @ (Op::Add | Op::Sub), _), [(a, b), (c, d)]) => {
+                (a.binary(*op, c), b.binary(*op, d))
+            }
+            (Node::Apply(Op::Mul, _), [(a, b), (c, d)]) => (times(a, d) + times(b, c), times(b, d)),
+            (Node::Apply(Op::Div, whole), [(a, b), _]) => (over(a, &whole[1]), over(b, &whole[1])),
+            _ => (0.0.into(), part.clone()),
+        });
+        factor
+    }
+
+    /// Whether this is linear in `var`, but for exponentials that are known to rise with it.
+    pub fn is_linear_or_steeper(&self, var: V) -> bool {
+        // Each part gives the sign of the slope of its exponentials, which is NaN where that is not known.
+        let sign_of = |factor: &Self| factor.as_number().map_or(f64::NAN, f64::signum);
+        let sum = |a: f64, b: f64| if a * b < 0.0 { f64::NAN } else { a + b };
+        let sign = self.fold(|part, signs: &[f64]| match (part.node(), signs) {
+            _ if part.linear_in(var).is_some() => 0.0,
+            (Node::Apply(Op::Exp, args), _) => args[0].linear_in(var).map_or(f64::NAN, |(a, _)| sign_of(&a)),
+            (Node::Apply(Op::Add, _), &[a, b]) => sum(a, b),
+            (Node::Apply(Op::Sub, _), &[a, b]) => sum(a, -b),
+            (Node::Apply(Op::Mul, args), &[_, b]) if args[0].as_number().is_some() => sign_of(&args[0]) * b,
+            (Node::Apply(Op::Mul | Op::Div, args), &[a, _]) => a * sign_of(&args[1]),
+            _ => f64::NAN,
+        });
+        sign >= 0.0
     }
 
     /// `(slope, rest)`, neither of which reads `var`, if this is `slope * var + rest`.

@@ -1,7 +1,9 @@
 //! Expressions evaluated at many points that lie scattered in memory.
 
-use super::{Expr, Frame, Key, Place, Program, Routine, Symbol};
-use crate::simd::lines_for;
+use std::collections::BTreeSet;
+
+use super::{Expr, Key, Offset, Program, RegisterFile, Routine, Symbol};
+use crate::simd::vectors_for;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Column<V> {
@@ -18,41 +20,56 @@ impl<V: Symbol> Key for Column<V> {
 /// The most points that an [`Evaluator`] takes at once.
 pub const CHUNK: usize = 256;
 
-/// Expressions, compiled, with room for a chunk of points.
+/// Expressions, compiled for [`Evaluator`]s.
+pub struct Formulas<V> {
+    program: Program<Column<V>>,
+    inputs: BTreeSet<V>,
+    outputs: usize,
+}
+
+impl<V: Symbol> Formulas<V> {
+    pub fn new(expressions: &[Expr<V>]) -> Self {
+        let in_columns = |expression: &Expr<V>| expression.substitute(|var| Expr::var(Column::Input(var)));
+        let assignments: Vec<_> = (0..).map(Column::Output).zip(expressions.iter().map(in_columns)).collect();
+        let inputs = expressions.iter().flat_map(Expr::vars).collect();
+        Self { program: Program::new(&assignments), inputs, outputs: expressions.len() }
+    }
+
+    pub fn evaluator(&self, parameters: &[f64]) -> Evaluator<V> {
+        let mut registers = RegisterFile::new(vectors_for::<f64>(CHUNK));
+        Evaluator {
+            routine: registers.link(&self.program, &[parameters]),
+            inputs: self.inputs.iter().map(|&var| (var, registers.offset(Column::Input(var)))).collect(),
+            outputs: (0..self.outputs).map(|k| registers.offset(Column::Output(k))).collect(),
+            registers,
+        }
+    }
+}
+
+/// Expressions with their parameters, and room for a chunk of points.
 pub struct Evaluator<V> {
-    frame: Frame<Column<V>>,
+    registers: RegisterFile<Column<V>>,
     routine: Routine,
-    inputs: Vec<(V, Place)>,
-    outputs: Vec<Place>,
+    inputs: Vec<(V, Offset)>,
+    outputs: Vec<Offset>,
 }
 
 impl<V: Symbol> Evaluator<V> {
+    /// Of expressions without parameters.
     pub fn new(expressions: &[Expr<V>]) -> Self {
-        let mut frame = Frame::new(lines_for::<f64>(CHUNK));
-        let assignments: Vec<_> = (expressions.iter().enumerate())
-            .map(|(k, expression)| {
-                (Column::Output(k), expression.substitute(|var| Expr::var(Column::Input(var))))
-            })
-            .collect();
-        let vars: std::collections::BTreeSet<V> = expressions.iter().flat_map(Expr::vars).collect();
-        Self {
-            routine: frame.link(&Program::new(&assignments)),
-            inputs: vars.into_iter().map(|var| (var, frame.place(Column::Input(var)))).collect(),
-            outputs: assignments.iter().map(|(output, _)| frame.place(*output)).collect(),
-            frame,
-        }
+        Formulas::new(expressions).evaluator(&[])
     }
 
     /// Evaluates at from 1 to [`CHUNK`] `points`, whose values of each variable `fill` writes.
     pub fn run(&mut self, points: usize, mut fill: impl FnMut(V, &mut [f64])) {
-        for &(var, place) in &self.inputs {
-            fill(var, &mut self.frame[place][..points]);
+        for &(var, offset) in &self.inputs {
+            fill(var, &mut self.registers[offset][..points]);
         }
-        self.frame.run_part(&self.routine, lines_for::<f64>(points));
+        self.registers.run_part(&self.routine, vectors_for::<f64>(points));
     }
 
     /// The values of one expression. Those beyond the last run's points mean nothing.
     pub fn output(&self, index: usize) -> &[f64] {
-        &self.frame[self.outputs[index]]
+        &self.registers[self.outputs[index]]
     }
 }

@@ -17,6 +17,8 @@ impl<V: Copy + Ord + Hash + Debug> Symbol for V {}
 /// The top of an expression.
 pub enum Node<V> {
     Number(f64),
+    /// A number that is given only when the expression is run, by its place in a list.
+    Parameter(usize),
     Var(V),
     Apply(Op, Vec<Expr<V>>),
 }
@@ -26,7 +28,13 @@ pub enum Node<V> {
 /// Named subexpressions can make a tree exponentially larger than its text. So expressions
 /// compare by a fingerprint, and every walk visits a shared part once.
 #[derive(Clone)]
-pub struct Expr<V>(Arc<(u128, Node<V>)>);
+pub struct Expr<V>(Arc<Inner<V>>);
+
+struct Inner<V> {
+    fingerprint: u128,
+    is_constant: bool,
+    node: Node<V>,
+}
 
 /// A result for each part of an expression.
 pub type ByPart<V, R> = HashMap<Expr<V>, R, BuildHasherDefault<Fingerprint>>;
@@ -56,8 +64,13 @@ impl<V: Symbol> Expr<V> {
             Node::Number(value) => (0u8, value.to_bits()).hash(&mut hasher),
             Node::Var(var) => (1u8, var).hash(&mut hasher),
             Node::Apply(op, args) => (2u8, op, args).hash(&mut hasher),
+            Node::Parameter(index) => (3u8, index).hash(&mut hasher),
         }
-        Self(Arc::new((hasher.digest128(), node)))
+        let is_constant = match &node {
+            Node::Apply(_, args) => args.iter().all(Self::is_constant),
+            leaf => !matches!(leaf, Node::Var(_)),
+        };
+        Self(Arc::new(Inner { fingerprint: hasher.digest128(), is_constant, node }))
     }
 
     pub fn number(value: f64) -> Self {
@@ -101,7 +114,12 @@ impl<V: Symbol> Expr<V> {
     }
 
     pub fn node(&self) -> &Node<V> {
-        &self.0.1
+        &self.0.node
+    }
+
+    /// Whether it reads only numbers and parameters.
+    pub fn is_constant(&self) -> bool {
+        self.0.is_constant
     }
 
     pub fn as_number(&self) -> Option<f64> {
@@ -145,6 +163,7 @@ impl<V: Symbol> Expr<V> {
     pub fn substitute<W: Symbol>(&self, mut replace: impl FnMut(V) -> Expr<W>) -> Expr<W> {
         self.fold(|part, args: &[Expr<W>]| match part.node() {
             Node::Number(value) => Expr::number(*value),
+            Node::Parameter(index) => Expr::new(Node::Parameter(*index)),
             Node::Var(var) => replace(*var),
             Node::Apply(op, _) => Expr::apply(*op, args),
         })
@@ -156,10 +175,39 @@ impl<V: Symbol> Expr<V> {
         self.substitute(|other| if other == var { value.clone() } else { Self::var(other) })
     }
 
-    /// The value at one point. For many points, compile a program.
-    pub fn evaluate(&self, mut value_of: impl FnMut(V) -> f64) -> f64 {
+    /// The expression with a parameter in place of each number but an exponent. The numbers are added to `parameters`.
+    /// Parts that it shares with those in `done` stay shared.
+    pub fn with_parameters(&self, done: &mut ByPart<V, Self>, parameters: &mut Vec<f64>) -> Self {
+        let mut replace = |part: &Self| {
+            let Some(value) = part.as_number() else { return part.clone() };
+            parameters.push(value);
+            Self::new(Node::Parameter(parameters.len() - 1))
+        };
+        let whole = self.fold_with(done, &mut |part, args: &[Self]| match part.node() {
+            Node::Apply(Op::Pow, _) => Self::apply(Op::Pow, [replace(&args[0]), args[1].clone()]),
+            Node::Apply(op, _) => Self::apply(*op, args.iter().map(&mut replace).collect::<Vec<_>>()),
+            _ => part.clone(),
+        });
+        replace(&whole)
+    }
+
+    /// The value at one point of an expression without parameters. For many points, compile a program.
+    pub fn evaluate(&self, value_of: impl FnMut(V) -> f64) -> f64 {
+        self.evaluate_with(&[], value_of)
+    }
+
+    /// The value of a constant expression.
+    pub fn value(&self, parameters: &[f64]) -> Option<f64> {
+        match self.node() {
+            Node::Parameter(index) => Some(parameters[*index]),
+            _ => self.is_constant().then(|| self.evaluate_with(parameters, |_| f64::NAN)),
+        }
+    }
+
+    fn evaluate_with(&self, parameters: &[f64], mut value_of: impl FnMut(V) -> f64) -> f64 {
         self.fold(|part, args: &[f64]| match part.node() {
             Node::Number(value) => *value,
+            Node::Parameter(index) => parameters[*index],
             Node::Var(var) => value_of(*var),
             Node::Apply(op, _) => op.apply([0, 1, 2].map(|k| args.get(k).copied().unwrap_or(0.0))),
         })
@@ -180,7 +228,7 @@ impl<V: Symbol> Expr<V> {
 
 impl<V> PartialEq for Expr<V> {
     fn eq(&self, other: &Self) -> bool {
-        self.0.0 == other.0.0
+        self.0.fingerprint == other.0.fingerprint
     }
 }
 
@@ -188,7 +236,7 @@ impl<V> Eq for Expr<V> {}
 
 impl<V> Hash for Expr<V> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.0.hash(state);
+        self.0.fingerprint.hash(state);
     }
 }
 
@@ -196,6 +244,7 @@ impl<V: Symbol> Debug for Expr<V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.node() {
             Node::Number(value) => write!(f, "{value:?}"),
+            Node::Parameter(index) => write!(f, "p{index}"),
             Node::Var(var) => write!(f, "{var:?}"),
             Node::Apply(op, args) => write!(f, "{op:?}{args:?}"),
         }

@@ -58,7 +58,7 @@ impl<V: Symbol> Expr<V> {
 
     /// This with each largest part that does not vary with both sides replaced by `outside` of it.
     ///
-    /// The factors of a product are sorted by side first, so that each side has just one; but not beneath a touchy part.
+    /// The factors of a product are sorted by side first, so that each side has just one; but not beneath a part that is sensitive to rounding.
     pub fn hoist<W: Symbol>(
         &self,
         sides_of: impl Fn(V) -> Sides,
@@ -139,7 +139,7 @@ impl<V: Symbol> Product<V> {
             (Node::Apply(Op::Mul, _), [a, b]) if sides.column => {
                 factors = [0, 1, 2].map(|k| &a.factors[k] * &b.factors[k])
             }
-            (Node::Apply(op, _), _) if sides.both() && !part.is_touchy() => {
+            (Node::Apply(op, _), _) if sides.both() && !part.is_sensitive_to_rounding() => {
                 factors[2] = Expr::apply(*op, args.iter().map(Self::whole).collect::<Vec<_>>());
             }
             _ => factors[usize::from(sides.column) + usize::from(sides.both())] = part.clone(),

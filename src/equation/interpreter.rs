@@ -1,4 +1,4 @@
-//! Runs a routine over the lines of a frame, group by group.
+//! Runs a routine over the vectors of a register file, group by group.
 
 use std::sync::atomic::AtomicPtr;
 
@@ -6,15 +6,15 @@ use super::machine::{Locate, Machine};
 use super::routine::{Access, GROUP, Operand, Routine, Step};
 use crate::simd::*;
 
-/// A register that lies outside the frame, as its [`Access`] has it.
+/// A register that lies outside the register file, as its [`Access`] has it.
 pub enum Outer<'a, T: Real> {
-    Read(&'a [Line<T>]),
-    Write(&'a mut [Line<T>]),
+    Read(&'a [Vector<T>]),
+    Write(&'a mut [Vector<T>]),
     Spread(&'a [T]),
 }
 
-/// Where the next group's operands are counted from, and by how many numbers that moves with each line.
-/// It is atomic only so that a frame, which keeps the room for it, can change threads.
+/// Where the next group's operands are counted from, and by how many numbers that moves with each vector.
+/// It is atomic only so that a register file, which keeps the room for it, can change threads.
 pub(super) struct Base<T>(AtomicPtr<T>, usize);
 
 impl<T> Base<T> {
@@ -25,23 +25,23 @@ impl<T> Base<T> {
 }
 
 #[inline(always)]
-fn frame_bases<T: Real>(memory: &mut [Line<T>]) -> [Base<T>; 2] {
+fn registers_bases<T: Real>(memory: &mut [Vector<T>]) -> [Base<T>; 2] {
     let start = memory.as_mut_ptr().cast::<T>();
     [Base::new(start, 0), Base::new(start, T::LANES)]
 }
 
-/// Runs `routine` on the first `lines` of each register in `memory`.
+/// Runs `routine` on the first `vectors` of each register in `memory`.
 #[inline(always)]
-pub(super) fn run<T: Real>(routine: &Routine, memory: &mut [Line<T>], lines: usize) {
+pub(super) fn run<T: Real>(routine: &Routine, memory: &mut [Vector<T>], vectors: usize) {
     if routine.is_empty() {
         return;
     }
     assert!(routine.outers().is_empty());
-    match routine.steps(lines, memory.len()) {
-        [[], each] if lines == 1 => {
-            dispatch!(simd => Machine::<T, _, _, 1>::new(simd, OneLine(memory)).take(each));
+    match routine.steps(vectors, memory.len()) {
+        [[], each] if vectors == 1 => {
+            dispatch!(simd => Machine::<T, _, _, 1>::new(simd, OneVector(memory)).take(each));
         }
-        steps => run_from::<T>(steps, &mut frame_bases::<T>(memory), lines),
+        steps => run_from::<T>(steps, &mut registers_bases::<T>(memory), vectors),
     }
 }
 
@@ -49,68 +49,68 @@ pub(super) fn run<T: Real>(routine: &Routine, memory: &mut [Line<T>], lines: usi
 #[inline(always)]
 pub(super) fn run_over<'a, T: Real>(
     routine: &Routine,
-    memory: &mut [Line<T>],
-    lines: usize,
+    memory: &mut [Vector<T>],
+    vectors: usize,
     outers: impl Iterator<Item = Outer<'a, T>>,
     bases: &mut Vec<Base<T>>,
 ) {
-    let steps = routine.steps(lines, memory.len());
+    let steps = routine.steps(vectors, memory.len());
     bases.clear();
-    bases.extend(frame_bases::<T>(memory));
+    bases.extend(registers_bases::<T>(memory));
     for (outer, access) in outers.zip(routine.outers()) {
         bases.push(match (outer, access) {
-            (Outer::Read(own), Access::Read) => Base::new(own[..lines].as_ptr().cast(), T::LANES),
-            (Outer::Write(own), Access::Write) => Base::new(own[..lines].as_mut_ptr().cast(), T::LANES),
-            (Outer::Spread(own), Access::Spread) => Base::new(own[..lines].as_ptr(), 1),
+            (Outer::Read(own), Access::Read) => Base::new(own[..vectors].as_ptr().cast(), T::LANES),
+            (Outer::Write(own), Access::Write) => Base::new(own[..vectors].as_mut_ptr().cast(), T::LANES),
+            (Outer::Spread(own), Access::Spread) => Base::new(own[..vectors].as_ptr(), 1),
             _ => panic!("a register is given as it was linked"),
         });
     }
     assert_eq!(bases.len(), Operand::OUTER as usize + routine.outers().len());
-    run_from::<T>(steps, bases, lines);
+    run_from::<T>(steps, bases, vectors);
 }
 
 #[inline(never)]
-fn run_from<T: Real>([once, each]: [&[Step]; 2], bases: &mut [Base<T>], lines: usize) {
+fn run_from<T: Real>([once, each]: [&[Step]; 2], bases: &mut [Base<T>], vectors: usize) {
     #[inline(always)]
     fn run_in_groups<T: Real, S: Simd>(
         simd: S,
         steps: &[Step],
         bases: &mut [Base<T>],
-        lines: usize,
+        vectors: usize,
     ) -> usize {
         // A group fills eight registers.
-        if const { registers_per_line::<S>() == 1 } {
-            run_groups::<T, S, GROUP>(simd, steps, bases, lines, true)
-        } else if const { registers_per_line::<S>() == 2 } {
-            run_groups::<T, S, { GROUP / 2 }>(simd, steps, bases, lines, true)
+        if const { registers_per_vector::<S>() == 1 } {
+            run_groups::<T, S, GROUP>(simd, steps, bases, vectors, true)
+        } else if const { registers_per_vector::<S>() == 2 } {
+            run_groups::<T, S, { GROUP / 2 }>(simd, steps, bases, vectors, true)
         } else {
-            run_groups::<T, S, { GROUP / 4 }>(simd, steps, bases, lines, true)
+            run_groups::<T, S, { GROUP / 4 }>(simd, steps, bases, vectors, true)
         }
     }
-    let singly = |steps: &[Step], bases: &mut [Base<T>], lines, moves| {
-        dispatch!(simd => run_groups::<T, _, 1>(simd, steps, bases, lines, moves));
+    let singly = |steps: &[Step], bases: &mut [Base<T>], vectors, moves| {
+        dispatch!(simd => run_groups::<T, _, 1>(simd, steps, bases, vectors, moves));
     };
     if !once.is_empty() {
         singly(once, bases, 1, false);
     }
-    let rest = if lines == 1 { 1 } else { dispatch!(simd => run_in_groups(simd, each, bases, lines)) };
+    let rest = if vectors == 1 { 1 } else { dispatch!(simd => run_in_groups(simd, each, bases, vectors)) };
     if rest > 0 {
         singly(each, bases, rest, true);
     }
 }
 
-/// Takes as many of `lines` as it can, `N` at a time, and gives the number that is left.
+/// Takes as many of `vectors` as it can, `N` at a time, and gives the number that is left.
 /// The bases stay where they are unless it `moves`, which it must for more than one group.
 #[inline(always)]
 fn run_groups<T: Real, S: Simd, const N: usize>(
     simd: S,
     steps: &[Step],
     bases: &mut [Base<T>],
-    lines: usize,
+    vectors: usize,
     moves: bool,
 ) -> usize {
     let mut machine = Machine::<T, S, _, N>::new(simd, bases);
-    for _ in 0..lines / N {
+    for _ in 0..vectors / N {
         machine.take(steps);
         if !moves {
             break;
@@ -119,33 +119,36 @@ fn run_groups<T: Real, S: Simd, const N: usize>(
             *start.get_mut() = start.get_mut().wrapping_add(N * *pitch);
         }
     }
-    lines % N
+    vectors % N
 }
 
-/// A run of one line with no outer registers. It is all latency, and needs no bases.
-struct OneLine<'a, T: Real>(&'a mut [Line<T>]);
+/// A run of one vector with no outer registers. It is all latency, and needs no bases.
+struct OneVector<'a, T: Real>(&'a mut [Vector<T>]);
 
-impl<T: Real> Locate<T> for OneLine<'_, T> {
+// SAFETY: `run` checked that the register file holds the routine's extent, within which each operand lies.
+#[expect(unsafe_code, reason = "bounds checks would double the cost of an instruction")]
+unsafe impl<T: Real> Locate<T> for OneVector<'_, T> {
     #[inline(always)]
-    fn locate(&mut self, operand: Operand) -> *mut Line<T> {
+    fn locate(&mut self, operand: Operand) -> *mut Vector<T> {
         self.0.as_mut_ptr().wrapping_add(operand.start as usize)
     }
 }
 
-impl<T: Real> Locate<T> for &mut [Base<T>] {
+// SAFETY: `run` and `run_over` made each base from a borrowed slice that holds all vectors of the run.
+#[expect(unsafe_code, reason = "bounds checks would double the cost of an instruction")]
+unsafe impl<T: Real> Locate<T> for &mut [Base<T>] {
     #[inline(always)]
-    #[expect(unsafe_code, reason = "bounds checks would double the cost of an instruction")]
-    fn locate(&mut self, operand: Operand) -> *mut Line<T> {
+    fn locate(&mut self, operand: Operand) -> *mut Vector<T> {
         // SAFETY: `Routine::new` checked that each operand has a base, and `run` and `run_over` that all are there.
         let base = unsafe { self.get_unchecked_mut(operand.base as usize) };
-        base.0.get_mut().cast::<Line<T>>().wrapping_add(operand.start as usize)
+        base.0.get_mut().cast::<Vector<T>>().wrapping_add(operand.start as usize)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use crate::equation::{Evaluator, Expr, Op};
-    use crate::simd::Stream;
+    use crate::random::Stream;
 
     /// Edge cases, and random numbers of either sign over many orders of magnitude.
     fn arguments(seed: u64) -> Vec<f64> {

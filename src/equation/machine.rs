@@ -1,4 +1,4 @@
-//! Takes a group of lines through the steps of a routine, with the latest result in the CPU's registers.
+//! Takes a group of vectors through the steps of a routine, with the latest result in the CPU's registers.
 
 use super::Op;
 use super::program::Code;
@@ -7,43 +7,47 @@ use crate::simd::math::*;
 use crate::simd::*;
 
 /// Finds the operands of a checked routine, in memory that it keeps borrowed.
-pub(super) trait Locate<T: Real> {
-    fn locate(&mut self, operand: Operand) -> *mut Line<T>;
+///
+/// # Safety
+/// The pointer must lead to as many vectors of that memory as [`Routine::new`](super::Routine) checked the operand for.
+#[expect(unsafe_code, reason = "the machine reads and writes through what it finds")]
+pub(super) unsafe trait Locate<T: Real> {
+    fn locate(&mut self, operand: Operand) -> *mut Vector<T>;
 }
 
 /// Stands for a set of shared arguments that is known only at run time.
 const UNKNOWN: u8 = u8::MAX;
 
-/// Takes `N` lines through the steps of a checked routine.
+/// Takes `N` vectors through the steps of a checked routine.
 pub(super) struct Machine<T: Real, S: Simd, L, const N: usize> {
     simd: S,
     pub operands: L,
-    accumulator: [Vector<T, S>; N],
+    accumulator: [Loaded<T, S>; N],
 }
 
-// SAFETY: `Routine::new` checked that each operand ends within the frame, and is written only where that
-// is allowed. The interpreter checked that the frame and each outer register hold the lines of this run,
-// and keeps them borrowed. Lines are copied in and out, so a result may be its own argument.
+// SAFETY: `Routine::new` checked that each operand ends within the register file, and is written only where that
+// is allowed. The interpreter checked that the register file and each outer register hold the vectors of this run,
+// and keeps them borrowed. Vectors are copied in and out, so a result may be its own argument.
 #[expect(unsafe_code, reason = "bounds checks would double the cost of an instruction")]
 impl<T: Real, S: Simd, L: Locate<T>, const N: usize> Machine<T, S, L, N> {
     #[inline(always)]
-    fn read(&self, first: *mut Line<T>, line: usize) -> Vector<T, S> {
-        T::load(self.simd, &unsafe { first.add(line).read() })
+    fn read(&self, first: *mut Vector<T>, vector: usize) -> Loaded<T, S> {
+        T::load(self.simd, &unsafe { first.add(vector).read() })
     }
 
     #[inline(always)]
     fn spread(&mut self, operand: Operand) {
         let first = self.operands.locate(operand).cast::<T>();
-        unrolled!(k < N => self.accumulator[k] = Vector::<T, S>::splat(self.simd, unsafe { *first.add(k) }));
+        unrolled!(k < N => self.accumulator[k] = Loaded::<T, S>::splat(self.simd, unsafe { *first.add(k) }));
     }
 
     #[inline(always)]
     fn store(&mut self, operand: Operand) {
         let first = self.operands.locate(operand);
         unrolled!(k < N => {
-            let mut line = bytemuck::Zeroable::zeroed();
-            T::store(self.accumulator[k], &mut line);
-            unsafe { first.add(k).write(line) }
+            let mut vector = bytemuck::Zeroable::zeroed();
+            T::store(self.accumulator[k], &mut vector);
+            unsafe { first.add(k).write(vector) }
         });
     }
 }
@@ -79,9 +83,9 @@ impl<T: Real, S: Simd, L: Locate<T>, const N: usize> Machine<T, S, L, N> {
         }
     }
 
-    /// Applies `function` to each line. Bit 0 of `SHARED` tells of the second argument, and bit 1 of the third.
+    /// Applies `function` to each vector. Bit 0 of `SHARED` tells of the second argument, and bit 1 of the third.
     #[inline(always)]
-    fn map<const SHARED: u8>(&mut self, step: &Step, function: impl Fn([Vector<T, S>; 3]) -> Vector<T, S>) {
+    fn map<const SHARED: u8>(&mut self, step: &Step, function: impl Fn([Loaded<T, S>; 3]) -> Loaded<T, S>) {
         let stride = |k: usize| match SHARED {
             UNKNOWN => usize::from(!step.args[k].is_shared()),
             _ => usize::from(SHARED >> (k - 1) & 1 == 0),
@@ -98,7 +102,7 @@ impl<T: Real, S: Simd, L: Locate<T>, const N: usize> Machine<T, S, L, N> {
     fn map_cheap<const ARITY: usize>(
         &mut self,
         step: &Step,
-        function: impl Fn([Vector<T, S>; 3]) -> Vector<T, S>,
+        function: impl Fn([Loaded<T, S>; 3]) -> Loaded<T, S>,
     ) {
         let is_shared = |k: usize| k >= ARITY || N > 1 && step.args[k].is_shared();
         match (is_shared(1), is_shared(2)) {
@@ -114,8 +118,8 @@ impl<T: Real, S: Simd, L: Locate<T>, const N: usize> Machine<T, S, L, N> {
     fn map_halves(
         &mut self,
         step: &Step,
-        begin: impl Fn([Vector<T, S>; 2]) -> Halfway<T, S>,
-        end: impl Fn([Vector<T, S>; 2], Halfway<T, S>) -> Vector<T, S>,
+        begin: impl Fn([Loaded<T, S>; 2]) -> Halfway<T, S>,
+        end: impl Fn([Loaded<T, S>; 2], Halfway<T, S>) -> Loaded<T, S>,
     ) {
         let (b, stride) = (self.operands.locate(step.args[1]), usize::from(!step.args[1].is_shared()));
         let mut halfway = [[self.accumulator[0]; 2]; N];

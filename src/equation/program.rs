@@ -21,7 +21,7 @@ pub(super) enum Code {
     DivInto,
     AddProduct,
     SubProduct,
-    /// Gives each line one number in all its lanes.
+    /// Gives each vector one number in all its lanes.
     Spread,
 }
 
@@ -41,7 +41,7 @@ pub(super) enum Register<K> {
     Named(K),
     Constant(usize),
     Temporary(usize),
-    /// A temporary that is the same for every line, and so is worked out once.
+    /// A temporary that is the same for every vector, and so is worked out once.
     SharedTemporary(usize),
 }
 
@@ -54,15 +54,16 @@ pub(super) struct Instruction<K> {
 
 /// The name of a register.
 pub trait Key: Symbol {
-    /// Whether the register is a single line that stands for all, such as the time.
+    /// Whether the register is a single vector that stands for all, such as the time.
     fn is_shared(self) -> bool;
 }
 
 /// Assignments, compiled. They are simultaneous: each reads the registers as they were before any.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct Program<K> {
     pub(super) instructions: Vec<Instruction<K>>,
-    pub(super) constants: Vec<f64>,
+    /// They get their values from the parameters when the program is linked.
+    pub(super) constants: Vec<Expr<K>>,
 }
 
 impl<K> Default for Program<K> {
@@ -78,7 +79,8 @@ impl<K: Key> Program<K> {
         let changes = assignments.iter().filter(|(key, value)| value.as_var() != Some(*key));
         let mut results: Vec<(K, Register<K>)> = changes
             .map(|(key, value)| {
-                (*key, value.fold_with(&mut done, &mut |part, args| program.lower(part, args)))
+                let result = value.fold_with(&mut done, &mut |part, args| program.lower(part, args));
+                (*key, result.unwrap_or_else(|| program.constant(value)))
             })
             .collect();
         for (_, value) in &mut results {
@@ -99,29 +101,17 @@ impl<K: Key> Program<K> {
         program
     }
 
-    /// What is left of a program without its numbers. Programs of one shape can share a [`Frame`](super::Frame).
-    pub fn shape(&self) -> impl std::hash::Hash + '_ {
-        &self.instructions
-    }
-
-    pub fn constants(&self) -> &[f64] {
-        &self.constants
-    }
-
-    pub fn len(&self) -> usize {
-        self.instructions.len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.instructions.is_empty()
+    /// The values that these `parameters` give its constants.
+    pub fn constants(&self, parameters: &[f64]) -> impl Iterator<Item = f64> {
+        self.constants.iter().filter_map(|constant| constant.value(parameters))
     }
 
     pub fn reads(&self, key: K) -> bool {
         self.instructions.iter().any(|instruction| instruction.args.contains(&Register::Named(key)))
     }
 
-    fn constant(&mut self, value: f64) -> Register<K> {
-        self.constants.push(value);
+    fn constant(&mut self, value: &Expr<K>) -> Register<K> {
+        self.constants.push(value.clone());
         Register::Constant(self.constants.len() - 1)
     }
 
@@ -137,24 +127,26 @@ impl<K: Key> Program<K> {
         result
     }
 
-    fn lower(&mut self, part: &Expr<K>, args: &[Register<K>]) -> Register<K> {
-        match part.node() {
-            Node::Number(value) => self.constant(*value),
-            Node::Var(key) => Register::Named(*key),
-            Node::Apply(op, parts) => match (op, parts.get(1).and_then(Expr::as_number)) {
-                (Op::Pow, Some(0.5)) => self.push(Code::Apply(Op::Sqrt), vec![args[0]]),
-                (Op::Pow, Some(power)) if power.fract() == 0.0 && power.abs() <= 16.0 => {
-                    self.whole_power(args[0], power as i32)
-                }
-                _ => self.push(Code::Apply(*op), args.to_vec()),
-            },
-        }
+    /// None for a constant, which needs no instruction.
+    fn lower(&mut self, part: &Expr<K>, args: &[Option<Register<K>>]) -> Option<Register<K>> {
+        let (Node::Apply(op, parts), false) = (part.node(), part.is_constant()) else {
+            return part.as_var().map(Register::Named);
+        };
+        let args: Vec<_> =
+            args.iter().zip(parts).map(|(arg, part)| arg.unwrap_or_else(|| self.constant(part))).collect();
+        Some(match (op, parts.get(1).and_then(Expr::as_number)) {
+            (Op::Pow, Some(0.5)) => self.push(Code::Apply(Op::Sqrt), vec![args[0]]),
+            (Op::Pow, Some(power)) if power.fract() == 0.0 && power.abs() <= 16.0 => {
+                self.whole_power(args[0], power as i32)
+            }
+            _ => self.push(Code::Apply(*op), args),
+        })
     }
 
     fn whole_power(&mut self, base: Register<K>, power: i32) -> Register<K> {
         let (op, args) = match power {
             1 => return base,
-            ..=0 => (Op::Div, vec![self.constant(1.0), self.whole_power(base, -power)]),
+            ..=0 => (Op::Div, vec![self.constant(&1.0.into()), self.whole_power(base, -power)]),
             _ if power % 2 == 1 => (Op::Mul, vec![self.whole_power(base, power - 1), base]),
             _ => (Op::Mul, vec![self.whole_power(base, power / 2); 2]),
         };

@@ -5,19 +5,19 @@ use std::collections::HashSet;
 use super::Op;
 use super::program::Code;
 
-/// The most lines that an instruction takes at a time, and so the length of a temporary.
+/// The most vectors that an instruction takes at a time, and so the length of a temporary.
 pub(super) const GROUP: usize = 8;
 
-/// How a run gets at a register that lies outside its frame.
+/// How a run gets at a register that lies outside its register file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     Read,
     Write,
-    /// It has one number for each line, which stands for all lanes.
+    /// It has one number for each vector, which stands for all lanes.
     Spread,
 }
 
-/// Line `k` of a group is at `start + k * stride` from a base.
+/// Vector `k` of a group is at `start + k * stride` from a base.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Operand {
     pub base: u32,
@@ -26,13 +26,13 @@ pub(super) struct Operand {
 }
 
 impl Operand {
-    /// The bases: the frame's start, the same moved on by the lines that are done, and then each outer register.
+    /// The bases: the register file's start, the same moved on by the vectors that are done, and then each outer register.
     pub const FIXED: u32 = 0;
     pub const MOVING: u32 = 1;
     pub const OUTER: u32 = 2;
 
     fn within(base: u32, start: usize, stride: u32) -> Self {
-        Self { base, start: start.try_into().expect("a frame is smaller than 256 GB"), stride }
+        Self { base, start: start.try_into().expect("a register file is smaller than 256 GB"), stride }
     }
 
     pub fn shared(start: usize) -> Self {
@@ -142,57 +142,48 @@ fn chain(mut steps: Vec<Step>) -> Vec<Step> {
     steps
 }
 
-/// A program, linked to a frame.
+/// A program, linked to a register file.
 #[derive(Default)]
 pub struct Routine {
-    /// The steps that are the same for every line.
+    /// The steps that are the same for every vector.
     once: Vec<Step>,
     each: Vec<Step>,
     outers: Vec<Access>,
-    /// The most lines of a run, and the lines that its frame has at least.
-    lines: usize,
+    /// The most vectors of a run, and the vectors that its register file has at least.
+    vectors: usize,
     extent: usize,
 }
 
 impl Routine {
     /// Checks all that the interpreter relies on.
-    pub(super) fn new(steps: Vec<Step>, outers: Vec<Access>, lines: usize, extent: usize) -> Self {
+    pub(super) fn new(steps: Vec<Step>, outers: Vec<Access>, vectors: usize, extent: usize) -> Self {
         let access = |operand: Operand| operand.base.checked_sub(Operand::OUTER).map(|k| outers[k as usize]);
         let fits = |operand: Operand| match operand.base {
             Operand::FIXED => {
-                (operand.start + (lines.min(GROUP) as u32 - 1) * operand.stride) < extent as u32
+                (operand.start + (vectors.min(GROUP) as u32 - 1) * operand.stride) < extent as u32
             }
-            Operand::MOVING => operand.start as usize + lines <= extent,
+            Operand::MOVING => operand.start as usize + vectors <= extent,
             _ => operand.start == 0,
         };
         for step in &steps {
             let is_spread = |&arg: &Operand| access(arg) == Some(Access::Spread);
-            assert!(lines > 0 && step.args.into_iter().chain([step.result]).all(fits));
+            assert!(vectors > 0 && step.args.into_iter().chain([step.result]).all(fits));
             assert!(step.args.iter().all(|arg| is_spread(arg) == (step.code == Code::Spread)));
             assert!(access(step.result).is_none_or(|access| access == Access::Write));
             assert!(!step.result.is_shared() || step.args.iter().all(Operand::is_shared));
         }
         let (once, each) = steps.into_iter().partition(|step| step.result.is_shared());
-        Self { once: chain(once), each: chain(each), outers, lines, extent }
-    }
-
-    /// This and then `next` of the same frame, unless they have steps for all lines, whose temporaries would clash.
-    pub fn then(&self, next: &Self) -> Option<Self> {
-        let is_plain = |routine: &Self| routine.once.is_empty() && routine.outers.is_empty();
-        (is_plain(self) && is_plain(next)).then(|| {
-            let steps = [&self.each[..], &next.each[..]].concat();
-            Self::new(steps, Vec::new(), self.lines.min(next.lines), self.extent.max(next.extent))
-        })
+        Self { once: chain(once), each: chain(each), outers, vectors, extent }
     }
 
     pub fn is_empty(&self) -> bool {
         self.each.is_empty()
     }
 
-    /// Its steps for all lines and for each, if a run of `lines` fits it and a frame of `extent`.
+    /// Its steps for all vectors and for each, if a run of `vectors` fits it and a register file of `extent`.
     #[inline(always)]
-    pub(super) fn steps(&self, lines: usize, extent: usize) -> [&[Step]; 2] {
-        assert!((1..=self.lines).contains(&lines) && self.extent <= extent);
+    pub(super) fn steps(&self, vectors: usize, extent: usize) -> [&[Step]; 2] {
+        assert!((1..=self.vectors).contains(&vectors) && self.extent <= extent);
         [&self.once, &self.each]
     }
 

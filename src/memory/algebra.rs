@@ -5,8 +5,8 @@ use faer::{Accum, ColRef, MatMut, MatRef, Par, RowRef};
 use rayon::prelude::*;
 
 use super::{Progress, Stopped};
-use crate::engine::Series;
 use crate::model::Matrix;
+use crate::simulation::Series;
 
 /// Rows of equal length, which `faer` can read in place.
 pub trait Rows {

@@ -7,8 +7,8 @@ use super::span::Span;
 use super::training::error;
 use super::weights::Weights;
 use super::{COMPARED, CORNER, Diagnosis, EXAMPLES, Overlaps, Pairs, Progress, Split, Stopped};
-use crate::engine::Series;
 use crate::model::{Learning, Memory};
+use crate::simulation::Series;
 
 /// Also gives the crosstalk of every pattern.
 pub fn of(

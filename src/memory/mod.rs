@@ -23,9 +23,9 @@ pub use sizing::{beyond_reach, memory_needed, training_share};
 pub use training::Training;
 
 use self::span::Span;
-use self::weights::{Factors, Form, Weights};
-use crate::engine::{Detail, Series};
+use self::weights::{Factors, Storage, Weights};
 use crate::model::{Learning, Memory};
+use crate::simulation::{Detail, Series};
 
 /// The results in full.
 pub struct Arrays {
@@ -37,7 +37,7 @@ pub struct Arrays {
     pub responses: Vec<Series>,
 }
 
-/// Stores the pairs and runs every probe. A stepwise rule goes on from `training`, if there is one.
+/// Stores the pairs and runs every probe. A stepwise rule needs its finished `training`.
 ///
 /// [`Detail::Sweep`] leaves out the diagnosis and the arrays.
 pub fn run(
@@ -53,13 +53,12 @@ pub fn run(
     let span = Span::new(&pairs.inputs, full || memory.learning == Learning::Pseudoinverse, storing)?;
     let mut outcome = Outcome::default();
     let form = match (&memory.learning, &span) {
-        (Learning::Stepwise(stepwise), _) => {
-            let training = training.unwrap_or_else(|| Training::new(memory, stepwise, pairs, detail));
-            Form::Matrix(training.finish(&mut outcome, storing)?)
+        (Learning::Stepwise(_), _) => {
+            Storage::Matrix(training.expect("a stepwise rule has been trained").finish(&mut outcome))
         }
         (Learning::Storkey, _) => storkey::learn(&pairs.inputs, storing)?,
-        (Learning::Pseudoinverse, Some(span)) => Form::Factors(span.solve(pairs, storing)?),
-        _ => Form::Factors(Factors::hebb(pairs, storing)?),
+        (Learning::Pseudoinverse, Some(span)) => Storage::Factors(span.solve(pairs, storing)?),
+        _ => Storage::Factors(Factors::hebb(pairs, storing)?),
     };
     let weights = Weights::new(memory, form, full, storing)?;
     outcome.weights_overflowed = weights.overflowed;

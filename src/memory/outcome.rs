@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Series;
+use crate::simulation::Series;
 
 /// How many of the first patterns are kept as examples.
 pub const EXAMPLES: usize = 10;

@@ -2,7 +2,7 @@
 
 use super::algebra::to_unit;
 use crate::model::{Matrix, Memory, PatternSet};
-use crate::simd::Stream;
+use crate::random::Stream;
 
 /// What a memory stores, one pair a row.
 pub struct Pairs {

@@ -9,9 +9,9 @@ use super::pairs::numbers;
 use super::settle::{Neurons, drawn};
 use super::weights::Weights;
 use super::{EXAMPLES, Example, Pairs, Progress, Recall, Stopped, wrong_elements};
-use crate::engine::Series;
 use crate::model::{Matrix, Memory, Probe};
-use crate::simd::Stream;
+use crate::random::Stream;
+use crate::simulation::Series;
 
 /// The most energies that an example keeps.
 const ENERGIES: usize = 1000;

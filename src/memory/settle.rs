@@ -4,7 +4,8 @@ use super::algebra::finite;
 use super::weights::Weights;
 use crate::equation::Op;
 use crate::model::Activation;
-use crate::simd::{Stream, dispatch};
+use crate::random::Stream;
+use crate::simd::dispatch;
 
 /// A drive this near to 0 counts as 0, so that rounding decides no tie.
 const TIE: f64 = 1e-9;

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use super::algebra::block_rows;
 use super::weights::{is_symmetric, reads_columns};
 use super::{COMPARED, EXAMPLES, training};
-use crate::engine;
 use crate::model::{Learning, Matrix, Memory, Network, Probe};
+use crate::simulation;
 
 /// The bytes of each part of a run in full, by name. Quick at any size.
 pub fn memory_needed(memory: &Memory) -> Vec<(String, f64)> {
     let [count, inputs, outputs] =
         [memory.count(), memory.inputs(), memory.outputs()].map(|size| size as f64);
     let copies = if reads_columns(memory) && !is_symmetric(memory) { 2.0 } else { 1.0 };
-    let (populations, projections) = outline(memory).map(|it| engine::memory_needed(&it)).unwrap_or_default();
+    let (populations, projections) =
+        outline(memory).map(|it| simulation::memory_needed(&it)).unwrap_or_default();
     let learning: f64 = populations.iter().chain(&projections).sum();
     // The patterns as given and scaled, the factors of `W`, and an SVD with its working space.
     let patterns = count * (7.0 * inputs + 4.0 * outputs) + 8.0 * count.min(inputs).powi(2);
@@ -32,7 +33,7 @@ pub fn memory_needed(memory: &Memory) -> Vec<(String, f64)> {
 
 /// The limit of the engine that a stepwise rule would pass, if any.
 pub fn beyond_reach(memory: &Memory) -> Option<String> {
-    engine::beyond_reach(&outline(memory)?, 0)
+    simulation::beyond_reach(&outline(memory)?).map(|(_, limit)| limit)
 }
 
 /// The network of a stepwise rule, without the numbers of its patterns.

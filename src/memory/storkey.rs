@@ -6,23 +6,23 @@
 use rayon::prelude::*;
 
 use super::algebra::{dot, view, zeros};
-use super::weights::{Factors, Form};
+use super::weights::{Factors, Storage};
 use super::{Progress, Stopped};
-use crate::engine::Series;
 use crate::model::Matrix;
 use crate::simd::dispatch;
+use crate::simulation::Series;
 
 /// The patterns that meet the earlier terms in one product.
 const BLOCK: usize = 48;
 /// The weights that are worth a thread's while.
 const LEAST_TASK: usize = 1 << 16;
 
-pub fn learn(patterns: &Matrix, progress: Progress) -> Result<Form, Stopped> {
+pub fn learn(patterns: &Matrix, progress: Progress) -> Result<Storage, Stopped> {
     let is_binary = |p: &[f64]| p[0].abs() <= 1.0 && p.iter().all(|value| value.abs() == p[0].abs());
     if patterns.rows <= patterns.columns && patterns.values.chunks(patterns.columns).all(is_binary) {
-        as_factors(patterns, progress).map(Form::Factors)
+        as_factors(patterns, progress).map(Storage::Factors)
     } else {
-        as_matrix(patterns, progress).map(Form::Matrix)
+        as_matrix(patterns, progress).map(Storage::Matrix)
     }
 }
 

@@ -1,92 +1,57 @@
 //! A `dw` rule, run by the engine on a network that is shown one pair in each step.
 
-use std::io::{self, Read, Write};
-
 use super::algebra::{Rows, length, product};
-use super::{Outcome, Pairs, Progress, Stopped};
-use crate::engine::{Detail, Series, Simulation, Weights};
+use super::{Outcome, Pairs, Progress};
 use crate::model::{
     Activation, Circuit, Endpoint, Matrix, Memory, Model, Network, Phase, Population, Precision, Projection,
     Rate, Record, Stepwise, Values,
 };
+use crate::simulation::{Detail, MonitoredRun, Series, Weights};
 
 /// The most epochs after which the error is measured.
 const SAMPLES: u64 = 50;
-/// About the synapse updates in one call of [`Training::advance`].
-const SLICE: usize = 1 << 27;
-/// What a step costs beside its synapses, counted in those.
-const STEP_COST: usize = 256;
 
 /// A stepwise rule on its way through the epochs.
 pub struct Training<'a> {
     pairs: &'a Pairs,
-    simulation: Simulation,
+    pub run: MonitoredRun,
     steps: u64,
     /// The steps between two measurements of the error, which are whole epochs.
     stride: Option<u64>,
-    errors: Vec<(u64, f64)>,
+    pub errors: Vec<(u64, f64)>,
 }
 
 impl<'a> Training<'a> {
-    pub fn new(memory: &Memory, stepwise: &Stepwise, pairs: &'a Pairs, detail: Detail) -> Self {
-        let network = network(memory, stepwise, pairs.inputs.clone(), pairs.targets.clone());
-        Self::of(memory, stepwise, pairs, detail, Simulation::new(&network, Detail::Sweep))
+    pub fn network(memory: &Memory, stepwise: &Stepwise, pairs: &Pairs) -> Network {
+        network(memory, stepwise, pairs.inputs.clone(), pairs.targets.clone())
     }
 
-    /// Goes on from what [`save`](Self::save) wrote, with the [`errors`](Self::errors) of that time.
-    pub fn load(
-        (memory, stepwise, pairs): (&Memory, &Stepwise, &'a Pairs),
+    /// `run` is of its [`network`](Self::network), and has had these `errors` so far.
+    pub fn new(
+        (memory, rule, pairs): (&Memory, &Stepwise, &'a Pairs),
         detail: Detail,
+        run: MonitoredRun,
         errors: Vec<(u64, f64)>,
-        reader: &mut dyn Read,
-    ) -> io::Result<Self> {
-        let network = network(memory, stepwise, pairs.inputs.clone(), pairs.targets.clone());
-        let simulation = Simulation::load(&network, Detail::Sweep, reader)?;
-        Ok(Self { errors, ..Self::of(memory, stepwise, pairs, detail, simulation) })
-    }
-
-    fn of(
-        memory: &Memory,
-        rule: &Stepwise,
-        pairs: &'a Pairs,
-        detail: Detail,
-        simulation: Simulation,
     ) -> Self {
         let stride = (detail == Detail::Full).then(|| rule.epochs.div_ceil(SAMPLES) * memory.count() as u64);
-        Self { pairs, simulation, steps: memory.presentations(), stride, errors: Vec::new() }
+        Self { pairs, run, steps: memory.presentations(), stride, errors }
     }
 
-    pub fn save(&mut self, writer: &mut dyn Write) -> io::Result<()> {
-        self.simulation.save(writer)
-    }
-
-    pub fn errors(&self) -> &[(u64, f64)] {
-        &self.errors
-    }
-
-    pub fn is_finished(&self) -> bool {
-        self.simulation.is_finished()
-    }
-
-    pub fn share_done(&self) -> f64 {
-        if self.is_finished() { 1.0 } else { self.simulation.steps_done() as f64 / self.steps as f64 }
-    }
-
-    /// Learns for a fraction of a second.
-    pub fn advance(&mut self) {
-        if self.errors.is_empty() {
-            self.measure();
-        }
-        let synapses = self.pairs.inputs.columns * self.pairs.targets.columns;
-        let slice = (SLICE / (synapses + STEP_COST)).max(16).next_power_of_two() as u64;
-        let to_sample = self.stride.map_or(slice, |stride| stride - self.simulation.steps_done() % stride);
-        self.simulation.advance(slice.min(to_sample), &mut ()).expect("nothing is recorded");
+    /// Takes that many `steps`, unless it finishes first.
+    pub fn learn(&mut self, mut steps: u64) {
         self.measure();
+        while steps > 0 && !self.run.is_finished() {
+            let taken =
+                self.stride.map_or(steps, |stride| steps.min(stride - self.run.steps_done() % stride));
+            self.run.advance(taken, &mut ()).expect("nothing is recorded");
+            self.measure();
+            steps -= taken;
+        }
     }
 
     /// Notes the error, if that is due.
     fn measure(&mut self) {
-        let (done, Some(stride)) = (self.simulation.steps_done(), self.stride) else { return };
+        let (done, Some(stride)) = (self.run.steps_done(), self.stride) else { return };
         let epoch = done / self.pairs.inputs.rows as u64;
         let is_new = self.errors.last().is_none_or(|&(last, _)| last < epoch);
         if is_new && (done.is_multiple_of(stride) || done == self.steps) {
@@ -97,22 +62,18 @@ impl<'a> Training<'a> {
     }
 
     fn weights(&mut self) -> Series {
-        let (Weights::Matrix { values, .. } | Weights::Rows { values, .. }) = self.simulation.weights(0);
+        let (Weights::Matrix { values, .. } | Weights::Rows { values, .. }) =
+            self.run.simulation().weights(0);
         Series { width: self.pairs.inputs.columns, values }
     }
 
-    /// Learns to the end, and gives `W`.
-    pub(super) fn finish(mut self, outcome: &mut Outcome, progress: Progress) -> Result<Series, Stopped> {
-        while !self.is_finished() {
-            self.advance();
-            progress.did(0, 1)?;
-        }
-        progress.did(1, 1)?;
-        outcome.stopped_at = self.simulation.outcome(0).overflow.map(|overflow| overflow.step);
+    /// Gives `W`, once its run has finished.
+    pub(super) fn finish(mut self, outcome: &mut Outcome) -> Series {
+        outcome.stopped_at = self.run.outcome(0).and_then(|own| own.overflow).map(|overflow| overflow.step);
         // An overflow is noticed some steps after it began.
         let last = outcome.stopped_at.unwrap_or(self.steps) / self.pairs.inputs.rows as u64;
         outcome.errors = self.errors.iter().copied().filter(|&(epoch, _)| epoch <= last).collect();
-        Ok(self.weights())
+        self.weights()
     }
 }
 

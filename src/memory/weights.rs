@@ -4,8 +4,8 @@ use faer::MatRef;
 
 use super::algebra::{self, Rows, by_blocks, copied, finite, multiply, view, view_mut, zeros};
 use super::{Pairs, Progress, Stopped};
-use crate::engine::Series;
 use crate::model::{Learning, Memory};
+use crate::simulation::Series;
 
 /// `W` as a sum of outer products: each row of `values` with that row of `keys`.
 pub struct Factors {
@@ -50,7 +50,7 @@ impl Factors {
 }
 
 /// `W` as a rule gives it, before its diagonal is cleared.
-pub enum Form {
+pub enum Storage {
     Factors(Factors),
     Matrix(Series),
 }
@@ -67,15 +67,15 @@ pub struct Weights {
 
 impl Weights {
     /// `whole` asks for the matrix, even if recall does not need it.
-    pub fn new(memory: &Memory, form: Form, whole: bool, progress: Progress) -> Result<Self, Stopped> {
+    pub fn new(memory: &Memory, form: Storage, whole: bool, progress: Progress) -> Result<Self, Stopped> {
         let (symmetric, by_column) = (is_symmetric(memory), reads_columns(memory));
         let hollow = !memory.self_connections || memory.learning == Learning::Storkey;
         let (factors, mut matrix) = match form {
-            Form::Matrix(matrix) => (None, progress.did(1, 1).map(|()| matrix)?),
-            Form::Factors(factors) if factors.is_cheaper_than_matrix() && !whole && !by_column => {
+            Storage::Matrix(matrix) => (None, progress.did(1, 1).map(|()| matrix)?),
+            Storage::Factors(factors) if factors.is_cheaper_than_matrix() && !whole && !by_column => {
                 (Some(factors), progress.did(1, 1).map(|()| zeros(0, memory.inputs()))?)
             }
-            Form::Factors(factors) => {
+            Storage::Factors(factors) => {
                 let matrix = factors.multiplied(symmetric, progress)?;
                 (Some(factors).filter(Factors::is_cheaper_than_matrix), matrix)
             }

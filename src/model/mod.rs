@@ -5,6 +5,7 @@
 
 pub mod catalogue;
 mod charts;
+mod counts;
 mod experiment;
 pub mod figures;
 mod memory;
@@ -22,5 +23,5 @@ pub use network::{Circuit, Network, Phase, Precision, Record, Recorded, Recordin
 pub use neuron::{Activation, Background, Equations, Firing, Method, Output, Rate, Variable};
 pub use population::{Dependence, Model, Order, Patterns, Poisson, PoissonRate, Population};
 pub use projection::{Connect, Delay, Endpoint, Norm, Normalize, Projection, Prune, Regrow, ShortTerm};
-pub use rule::{Change, Event, Rule, Scope, Side, State, Trace, TraceKind};
-pub use values::{Expr, Matrix, Values, Var, nearest_step, smoothing};
+pub use rule::{Change, Event, Rule, Scope, State, Trace, TraceKind};
+pub use values::{Expr, Matrix, Side, Values, Var, nearest_step, smoothing};

@@ -31,6 +31,15 @@ impl Network {
         self.phases.iter().map(|phase| phase.steps).sum()
     }
 
+    /// The phase of the step before `now`, and its first step. The last phase never ends.
+    pub fn phase_before(&self, now: u64) -> (usize, u64) {
+        let (mut phase, mut start) = (0, 0);
+        while phase + 1 < self.phases.len() && start + self.phases[phase].steps < now {
+            (start, phase) = (start + self.phases[phase].steps, phase + 1);
+        }
+        (phase, start)
+    }
+
     /// The circuit as the run starts, which also gives the structure of every later phase.
     pub fn circuit(&self) -> &Circuit {
         &self.phases[0].circuit

@@ -71,7 +71,7 @@ pub struct Variable {
     pub unit: String,
     pub initial: Values,
     pub derivative: Expr,
-    /// The standard deviation of a normal draw that is added after each step's integration.
+    /// `s * sqrt(dt)` for the white noise `s dW`.
     pub noise: Option<Expr>,
     /// Whether it stands still while the neuron is refractory.
     pub held: bool,

@@ -89,7 +89,7 @@ pub enum Order {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Poisson {
     pub rate: PoissonRate,
-    /// Above 0, each neuron copies this share of a common train of rate `rate / correlation`.
+    /// Between the spikes of two neurons in a step. Above 0, each copies a share of a common train.
     pub correlation: f64,
 }
 

@@ -1,6 +1,6 @@
 //! A plasticity rule as equations.
 
-use super::{Expr, Var};
+use super::{Expr, Side, Var};
 
 /// A rule whose means, traces and sums have been lifted out of its equations into lists.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -77,12 +77,6 @@ impl Change {
             Self::Mean { of, .. } | Self::Window { of, .. } | Self::Derivative(of) => of,
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Side {
-    Pre,
-    Post,
 }
 
 /// What a rule knows of one side's spikes. `dw` reads it with this step's spikes included.

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use super::Side;
-
 /// An expression whose parameters, bounds and named subexpressions have been filled in.
 pub type Expr = crate::equation::Expr<Var>;
 
@@ -89,4 +87,10 @@ pub fn nearest_step(steps: f64) -> f64 {
 /// The share of the gap that a filter with time constant `tau` closes in one step.
 pub fn smoothing(dt: f64, tau: f64) -> f64 {
     -(-dt / tau).exp_m1()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Side {
+    Pre,
+    Post,
 }

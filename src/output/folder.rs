@@ -101,10 +101,6 @@ impl Folder {
         Ok(files.filter(|file| file.starts_with(part) && root.join(file).is_file()).collect())
     }
 
-    pub fn root(&self) -> &Path {
-        &self.root
-    }
-
     /// An empty draft, for files that are published at once.
     pub fn scratch(&self) -> Result<Draft> {
         let draft = Draft::named(&self.root, "scratch");

@@ -10,8 +10,8 @@ use npyz::NpyFile;
 
 use super::error::{AtPath, Result, invalid};
 use super::files::write_with;
-use crate::engine::Weights;
 use crate::model::{Connect, Precision, Projection};
+use crate::simulation::Weights;
 
 pub(super) const HEADER_LENGTH: usize = 128;
 /// The largest index up to which `f32` holds every whole number.

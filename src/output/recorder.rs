@@ -10,8 +10,8 @@ use super::error::{AtPath, Result, invalid};
 use super::files::{BUFFER, Durability, create_parent, files_below, remove, sync};
 use super::npy::{Element, HEADER_LENGTH, write_weights};
 use super::sealed::Hashing;
-use crate::engine::{Observer, Simulation, Weights};
 use crate::model::{Model, Network, Projection, Recorded};
+use crate::simulation::{Observer, Simulation, Weights};
 
 const PHASES: &str = "phases";
 
@@ -152,7 +152,7 @@ impl<'a> Recorder<'a> {
     pub fn open(
         folder: &Path,
         network: &'a Network,
-        simulation: &Simulation,
+        simulation: &mut Simulation,
         marks: &[Mark],
     ) -> Result<Self> {
         let open = |(index, what): (usize, Recorded)| {

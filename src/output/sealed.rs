@@ -135,6 +135,19 @@ pub fn take<T: DeserializeOwned>(reader: &mut dyn Read) -> io::Result<T> {
     postcard::from_bytes(&bytes).map_err(|error| invalid(format!("its contents are damaged: {error}")))
 }
 
+/// Reads `count` numbers as they lie in memory. A false count takes no more memory than the file is long.
+pub fn take_numbers<P: bytemuck::Pod>(reader: &mut dyn Read, count: u64) -> io::Result<Vec<P>> {
+    let mut numbers = Vec::new();
+    while (numbers.len() as u64) < count {
+        let done = numbers.len();
+        numbers.resize(count.min((done + BUFFER) as u64) as usize, P::zeroed());
+        reader
+            .read_exact(bytemuck::cast_slice_mut(&mut numbers[done..]))
+            .map_err(|_| invalid("it is cut short"))?;
+    }
+    Ok(numbers)
+}
+
 #[cfg(test)]
 mod tests {
     use std::io::Cursor;

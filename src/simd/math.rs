@@ -2,20 +2,20 @@
 //!
 //! A lane's result never depends on its neighbours, and a NaN stays one.
 //!
-//! The long ones come in halves. Line after line, their instructions would mostly wait for each other and
-//! fill the CPU's queues. Taking many lines through the first half, and then through the second, is faster.
+//! The long ones come in halves. Vector after vector, their instructions would mostly wait for each other and
+//! fill the CPU's queues. Taking many vectors through the first half, and then through the second, is faster.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E};
 
 use fearless_simd::prelude::*;
 
-use super::{Real, Vector};
+use super::{Loaded, Real};
 
 /// The leading bits of `ln 2`, few enough to multiply exactly, and the rest.
 const LN_2_PARTS: [f64; 2] = [0.693359375, -2.121_944_400_546_905_8e-4];
 
 /// What the first half of a function hands to the second.
-pub type Halfway<T, S> = [Vector<T, S>; 2];
+pub type Halfway<T, S> = [Loaded<T, S>; 2];
 
 /// `x` held within the bounds. x86 returns the second operand where one is NaN.
 #[inline(always)]
@@ -25,7 +25,7 @@ pub fn clip<S: Simd, V: SimdFloat<S>>(x: V, low: V, high: V) -> V {
 
 /// Horner's scheme, from the highest power down.
 #[inline(always)]
-fn polynomial<T: Real, S: Simd>(x: Vector<T, S>, coefficients: &[f64]) -> Vector<T, S> {
+fn polynomial<T: Real, S: Simd>(x: Loaded<T, S>, coefficients: &[f64]) -> Loaded<T, S> {
     let simd = x.token();
     let mut sum = T::splat(simd, coefficients[0]);
     for &coefficient in &coefficients[1..] {
@@ -36,7 +36,7 @@ fn polynomial<T: Real, S: Simd>(x: Vector<T, S>, coefficients: &[f64]) -> Vector
 
 /// As [`polynomial`], with the even and the odd powers apart, so that each waits half as long.
 #[inline(always)]
-fn long_polynomial<T: Real, S: Simd>(x: Vector<T, S>, coefficients: &[f64]) -> Vector<T, S> {
+fn long_polynomial<T: Real, S: Simd>(x: Loaded<T, S>, coefficients: &[f64]) -> Loaded<T, S> {
     let (simd, square) = (x.token(), x * x);
     let mut sums = [T::splat(simd, coefficients[0]), T::splat(simd, coefficients[1])];
     for &coefficient in &coefficients[2..] {
@@ -47,20 +47,20 @@ fn long_polynomial<T: Real, S: Simd>(x: Vector<T, S>, coefficients: &[f64]) -> V
 
 /// Adding this rounds to a whole number, and leaves it in the low bits.
 #[inline(always)]
-fn rounder<T: Real, S: Simd>(simd: S) -> Vector<T, S> {
+fn rounder<T: Real, S: Simd>(simd: S) -> Loaded<T, S> {
     T::splat(simd, 1.5 * (1u64 << T::MANTISSA) as f64)
 }
 
 /// `2^k` from `k + rounder`.
 #[inline(always)]
-fn power_of_two<T: Real, S: Simd>(shifted: Vector<T, S>) -> Vector<T, S> {
+fn power_of_two<T: Real, S: Simd>(shifted: Loaded<T, S>) -> Loaded<T, S> {
     let one = T::splat(shifted.token(), 1.0);
-    Vector::<T, S>::from_bits((shifted.to_bits() << T::MANTISSA) + one.to_bits())
+    Loaded::<T, S>::from_bits((shifted.to_bits() << T::MANTISSA) + one.to_bits())
 }
 
 /// `(even, odd)` of the Padé approximant `exp(2 h) = (even + h odd) / (even - h odd)`, for `|h| <= ln(2) / 4`.
 #[inline(always)]
-fn pade<T: Real, S: Simd>(h: Vector<T, S>) -> (Vector<T, S>, Vector<T, S>) {
+fn pade<T: Real, S: Simd>(h: Loaded<T, S>) -> (Loaded<T, S>, Loaded<T, S>) {
     let square = h * h;
     let (even, odd): (&[f64], &[f64]) = if T::MANTISSA > 23 {
         (&[1.0 / 10395.0, 2.0 / 99.0, 5.0 / 11.0, 1.0], &[1.0 / 495.0, 4.0 / 33.0, 1.0])
@@ -72,7 +72,7 @@ fn pade<T: Real, S: Simd>(h: Vector<T, S>) -> (Vector<T, S>, Vector<T, S>) {
 
 /// `x = k ln 2 + 2 h`, as `[k, h]`. Beyond the range of `exp`, `x` is cut short.
 #[inline(always)]
-pub fn begin_exp<T: Real, S: Simd>(x: Vector<T, S>) -> Halfway<T, S> {
+pub fn begin_exp<T: Real, S: Simd>(x: Loaded<T, S>) -> Halfway<T, S> {
     let simd = x.token();
     let reach = T::splat(simd, 1.2 * LN_2 * f64::from(T::MAX_EXPONENT));
     let x = clip(x, -reach, reach);
@@ -83,14 +83,14 @@ pub fn begin_exp<T: Real, S: Simd>(x: Vector<T, S>) -> Halfway<T, S> {
 
 /// `x * 2^k`, in two steps so that it overflows and underflows as it should.
 #[inline(always)]
-fn scale<T: Real, S: Simd>(x: Vector<T, S>, k: Vector<T, S>) -> Vector<T, S> {
+fn scale<T: Real, S: Simd>(x: Loaded<T, S>, k: Loaded<T, S>) -> Loaded<T, S> {
     let rounder = rounder::<T, S>(x.token());
     let half = k.mul_add(T::splat(x.token(), 0.5), rounder);
     x * power_of_two::<T, S>(half) * power_of_two::<T, S>(k - (half - rounder) + rounder)
 }
 
 #[inline(always)]
-pub fn end_exp<T: Real, S: Simd>([k, h]: Halfway<T, S>) -> Vector<T, S> {
+pub fn end_exp<T: Real, S: Simd>([k, h]: Halfway<T, S>) -> Loaded<T, S> {
     let (even, odd) = pade::<T, S>(h);
     let odd = odd * h;
     scale::<T, S>((odd + odd) / (even - odd) + T::of(1.0), k)
@@ -98,7 +98,7 @@ pub fn end_exp<T: Real, S: Simd>([k, h]: Halfway<T, S>) -> Vector<T, S> {
 
 /// `(exp(x) - 1) / x`, which is 1 at 0.
 #[inline(always)]
-pub fn exprel<T: Real, S: Simd>(x: Vector<T, S>) -> Vector<T, S> {
+pub fn exprel<T: Real, S: Simd>(x: Loaded<T, S>) -> Loaded<T, S> {
     let near = x.abs().simd_lt(T::splat(x.token(), LN_2 / 2.0));
     let h = x * T::of(0.5);
     let (even, odd) = pade::<T, S>(h);
@@ -111,17 +111,17 @@ pub fn exprel<T: Real, S: Simd>(x: Vector<T, S>) -> Vector<T, S> {
 
 /// `2 |x| = k ln 2 + 2 h`, as `[(2^k - 1) / 2, h]`. The first carries the sign of `x`.
 #[inline(always)]
-pub fn begin_tanh<T: Real, S: Simd>(x: Vector<T, S>) -> Halfway<T, S> {
+pub fn begin_tanh<T: Real, S: Simd>(x: Loaded<T, S>) -> Halfway<T, S> {
     let (simd, half) = (x.token(), T::splat(x.token(), 0.5));
     let size = T::splat(simd, 20.0).min(x.abs());
     let shifted = size.mul_add(T::splat(simd, 2.0 * LOG2_E), rounder::<T, S>(simd));
-    let power = Vector::<T, S>::from_bits((shifted.to_bits() << T::MANTISSA) + half.to_bits());
+    let power = Loaded::<T, S>::from_bits((shifted.to_bits() << T::MANTISSA) + half.to_bits());
     // One part of ln 2 is enough: where k is large, tanh is flat.
     [(power - half).copysign(x), (shifted - rounder::<T, S>(simd)).mul_add(T::splat(simd, -LN_2 / 2.0), size)]
 }
 
 #[inline(always)]
-pub fn end_tanh<T: Real, S: Simd>([signed, h]: Halfway<T, S>) -> Vector<T, S> {
+pub fn end_tanh<T: Real, S: Simd>([signed, h]: Halfway<T, S>) -> Loaded<T, S> {
     let gain = signed.abs();
     let (even, odd) = pade::<T, S>(h);
     let odd = odd * h;
@@ -131,18 +131,18 @@ pub fn end_tanh<T: Real, S: Simd>([signed, h]: Halfway<T, S>) -> Vector<T, S> {
 
 /// For positive, normal numbers: `x = 2^k (1 + s) / (1 - s)`, as `[k, s]`.
 #[inline(always)]
-pub fn begin_log<T: Real, S: Simd>(x: Vector<T, S>) -> Halfway<T, S> {
+pub fn begin_log<T: Real, S: Simd>(x: Loaded<T, S>) -> Halfway<T, S> {
     let simd = x.token();
     let (one, root) = (T::splat(simd, 1.0), T::splat(simd, FRAC_1_SQRT_2));
     // x = 2^k m, with m from 1 / sqrt(2) to sqrt(2).
     let biased = (x.to_bits() + (one.to_bits() - root.to_bits())) >> T::MANTISSA;
-    let m = Vector::<T, S>::from_bits(x.to_bits() + one.to_bits() - (biased << T::MANTISSA));
+    let m = Loaded::<T, S>::from_bits(x.to_bits() + one.to_bits() - (biased << T::MANTISSA));
     let offset = rounder::<T, S>(simd) + T::of(T::MAX_EXPONENT.into());
-    [Vector::<T, S>::from_bits(biased + rounder::<T, S>(simd).to_bits()) - offset, (m - one) / (m + one)]
+    [Loaded::<T, S>::from_bits(biased + rounder::<T, S>(simd).to_bits()) - offset, (m - one) / (m + one)]
 }
 
 #[inline(always)]
-pub fn end_log<T: Real, S: Simd>([k, s]: Halfway<T, S>) -> Vector<T, S> {
+pub fn end_log<T: Real, S: Simd>([k, s]: Halfway<T, S>) -> Loaded<T, S> {
     const SERIES: [f64; 10] = {
         let (mut series, mut k) = ([0.0; 10], 0);
         while k < 10 {
@@ -158,11 +158,11 @@ pub fn end_log<T: Real, S: Simd>([k, s]: Halfway<T, S>) -> Vector<T, S> {
 /// `fast` where `usual` holds, and elsewhere the standard library's `exact` of `a` and `b`.
 #[inline(always)]
 fn patch<T: Real, S: Simd>(
-    fast: Vector<T, S>,
-    usual: <Vector<T, S> as SimdBase<S>>::Mask,
-    [a, b]: [Vector<T, S>; 2],
+    fast: Loaded<T, S>,
+    usual: <Loaded<T, S> as SimdBase<S>>::Mask,
+    [a, b]: [Loaded<T, S>; 2],
     exact: fn(f64, f64) -> f64,
-) -> Vector<T, S> {
+) -> Loaded<T, S> {
     if usual.all_true() {
         return fast;
     }
@@ -180,35 +180,35 @@ fn patch_lanes<T: Real>(lanes: &mut [T], usual: u64, [a, b]: [&[T]; 2], exact: f
 
 /// As [`end_log`], for any `x`.
 #[inline(always)]
-pub fn end_any_log<T: Real, S: Simd>(x: Vector<T, S>, halfway: Halfway<T, S>) -> Vector<T, S> {
+pub fn end_any_log<T: Real, S: Simd>(x: Loaded<T, S>, halfway: Halfway<T, S>) -> Loaded<T, S> {
     patch::<T, S>(end_log::<T, S>(halfway), x.is_normal() & x.is_sign_positive(), [x, x], |x, _| x.ln())
 }
 
 #[inline(always)]
-pub fn begin_pow<T: Real, S: Simd>(base: Vector<T, S>, exponent: Vector<T, S>) -> Halfway<T, S> {
+pub fn begin_pow<T: Real, S: Simd>(base: Loaded<T, S>, exponent: Loaded<T, S>) -> Halfway<T, S> {
     begin_exp::<T, S>(exponent * end_log::<T, S>(begin_log::<T, S>(base)))
 }
 
 /// Whole exponents go to the standard library, so that `2^n` is exact.
 #[inline(always)]
 pub fn end_pow<T: Real, S: Simd>(
-    [base, exponent]: [Vector<T, S>; 2],
+    [base, exponent]: [Loaded<T, S>; 2],
     halfway: Halfway<T, S>,
-) -> Vector<T, S> {
+) -> Loaded<T, S> {
     let usual = base.is_normal() & base.is_sign_positive() & exponent.floor().simd_lt(exponent);
     patch::<T, S>(end_exp::<T, S>(halfway), usual, [base, exponent], f64::powf)
 }
 
 /// The remainder, with the divisor's sign.
 #[inline(always)]
-pub fn modulo<T: Real, S: Simd>(a: Vector<T, S>, b: Vector<T, S>) -> Vector<T, S> {
+pub fn modulo<T: Real, S: Simd>(a: Loaded<T, S>, b: Loaded<T, S>) -> Loaded<T, S> {
     let rest = (-(a / b).floor()).mul_add_precise(b, a);
     (rest * b.recip()).simd_lt(T::splat(a.token(), 0.0)).select(rest + b, rest)
 }
 
 /// Sine and cosine within an eighth of a turn of 0.
 #[inline(always)]
-pub fn sin_cos_near_zero<T: Real, S: Simd>(x: Vector<T, S>) -> (Vector<T, S>, Vector<T, S>) {
+pub fn sin_cos_near_zero<T: Real, S: Simd>(x: Loaded<T, S>) -> (Loaded<T, S>, Loaded<T, S>) {
     /// The Taylor coefficients of the powers `first, first + 2, ...`, highest first.
     const fn series<const N: usize>(first: usize) -> [f64; N] {
         let (mut series, mut k) = ([1.0; N], 1);
@@ -228,7 +228,7 @@ pub fn sin_cos_near_zero<T: Real, S: Simd>(x: Vector<T, S>) -> (Vector<T, S>, Ve
 
 /// `x` as `[quarter turns, the rest]`.
 #[inline(always)]
-pub fn begin_wave<T: Real, S: Simd>(x: Vector<T, S>) -> Halfway<T, S> {
+pub fn begin_wave<T: Real, S: Simd>(x: Loaded<T, S>) -> Halfway<T, S> {
     // pi / 2 in parts that multiply exactly with any number of quarter turns within reach.
     const HIGH: f64 = FRAC_PI_2 as f32 as f64;
     const MIDDLE: f64 = (FRAC_PI_2 - HIGH) as f32 as f64;
@@ -246,10 +246,10 @@ pub fn begin_wave<T: Real, S: Simd>(x: Vector<T, S>) -> Halfway<T, S> {
 /// The sine of `x`, or its cosine.
 #[inline(always)]
 pub fn end_wave<T: Real, S: Simd>(
-    x: Vector<T, S>,
+    x: Loaded<T, S>,
     cosine: bool,
     [quarters, rest]: Halfway<T, S>,
-) -> Vector<T, S> {
+) -> Loaded<T, S> {
     let (simd, reach) = (x.token(), if T::MANTISSA > 23 { 4e8 } else { 3.0 });
     let (sin, cos) = sin_cos_near_zero::<T, S>(rest);
     let turns = (quarters + T::of(cosine.into())) * T::of(0.25);

@@ -3,16 +3,14 @@
 //! Every vector is a cache line wide, whatever the registers are. So data has one layout, and
 //! sums have one order, on every CPU.
 
-mod line;
 pub mod math;
-mod random;
+mod vector;
 
 use std::sync::LazyLock;
 
 pub use fearless_simd::prelude::*;
 pub use fearless_simd::{Level, f64x4, f64x8};
-pub use line::{Line, Real, Vector, lines_for, prefetch, prefetch_at, transpose};
-pub use random::{PoissonCounts, Stream};
+pub use vector::{Loaded, Real, Vector, prefetch, prefetch_at, transpose, vectors_for};
 
 /// The widest instructions that the CPU has, unless `HEBB_SIMD` is `avx2` or `baseline`.
 #[inline]
@@ -71,8 +69,8 @@ pub(crate) fn out_of_line<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
-/// How many of the CPU's vector registers a line takes.
-pub const fn registers_per_line<S: Simd>() -> usize {
+/// How many of the CPU's vector registers a vector takes.
+pub const fn registers_per_vector<S: Simd>() -> usize {
     8 / <S::f64s as SimdBase<S>>::LEN
 }
 

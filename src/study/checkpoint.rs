@@ -1,98 +1,98 @@
-//! The saved state of one run.
+//! Takes a run to its end in slices, with pauses for progress, signals and checkpoints.
 
-use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
+use super::error::{Error, Result};
+use super::formats::Trajectory;
+use super::monitor::{Alarm, Job};
+use crate::output::{Durability, link};
+use crate::simulation::{MonitoredRun, Saved};
 
-use super::error::{Error, Result, unusable};
-use super::monitor::Alarm;
-use super::subject::Course;
-use crate::engine::{Detail, Simulation};
-use crate::model::Network;
-use crate::output::sealed::{Format, put, take};
-use crate::output::{AtPath, Durability, Mark, link, recording_name};
-
-/// Its version covers the engine's state too. `tests/fixtures` keeps a checkpoint of each.
-pub const CHECKPOINT: Format = Format { tag: "hebb checkpoint", version: 2 };
-
-/// What precedes the engine's state.
-#[derive(Serialize, Deserialize)]
-struct Header {
-    /// The length that the run was to have.
-    steps: u64,
-    marks: Vec<Mark>,
-}
+const SLICE: Duration = Duration::from_millis(200);
+/// About the bytes of state that the slowest kernels get through, which sizes the first slice.
+const SLOWEST_BYTES_A_SECOND: f64 = 5e9;
+/// A checkpoint waits up to this long for a step at which it can hold the very state.
+const SECONDS_TO_SETTLE: f64 = 2.0;
 
 /// Where and when a run saves itself.
-pub(super) struct Keep<'a> {
+pub(super) struct CheckpointPolicy<'a> {
     /// The run goes on from here, if it exists.
     pub path: PathBuf,
     /// For the state at the end, from which the run can be extended.
     pub last: Option<PathBuf>,
     pub alarm: &'a mut Alarm,
-    /// Is shown the course so far at each checkpoint.
-    pub preview: Option<&'a dyn Fn(Course) -> Result<()>>,
+    /// Is shown the trajectory so far at each checkpoint.
+    pub preview: Option<&'a dyn Fn(Trajectory) -> Result<()>>,
 }
 
-impl Keep<'_> {
-    pub fn finish(&self, save: impl FnOnce(&Path, Durability) -> Result<()>) -> Result<()> {
-        let Some(last) = self.last.as_ref().filter(|_| self.alarm.is_on()) else { return Ok(()) };
-        if !self.path.exists() {
-            return save(last, Durability::Cached);
-        }
-        save(&self.path, Durability::Synced)?;
-        Ok(link(&self.path, last)?)
+/// A run, with what goes on beside it.
+pub(super) trait Task {
+    fn run(&mut self) -> &mut MonitoredRun;
+
+    /// Takes up to that many `steps`.
+    fn advance(&mut self, steps: u64) -> Result<()>;
+
+    fn write(&mut self, saved: &Saved, path: &Path, durability: Durability) -> Result<()>;
+
+    fn trajectory(&mut self) -> Option<Trajectory> {
+        None
     }
 }
 
-pub(super) fn save(
-    path: &Path,
-    network: &Network,
-    simulation: &mut Simulation,
-    marks: Vec<Mark>,
-    durability: Durability,
+/// Finishes a task of `length` steps, each of which goes through about so many `bytes`.
+pub(super) fn complete(
+    task: &mut dyn Task,
+    [length, bytes]: [f64; 2],
+    job: Job,
+    mut policy: Option<CheckpointPolicy>,
 ) -> Result<()> {
-    Ok(CHECKPOINT.write(path, durability, |writer| {
-        put(writer, &Header { steps: network.steps(), marks })?;
-        simulation.save(writer)
-    })?)
-}
-
-pub(super) fn load(path: &Path, network: &Network, detail: Detail) -> Result<(Simulation, Vec<Mark>)> {
-    let loaded =
-        CHECKPOINT.open(path).and_then(|mut reader| read(&mut reader, network, detail).reading(path));
-    loaded.map_err(unusable)
-}
-
-fn read(reader: &mut dyn Read, network: &Network, detail: Detail) -> io::Result<(Simulation, Vec<Mark>)> {
-    let header: Header = take(reader)?;
-    Ok((Simulation::load(network, detail, reader)?, header.marks))
-}
-
-/// Goes on from the bytes of a checkpoint of this network.
-pub fn read_checkpoint(bytes: &[u8], network: &Network) -> io::Result<Simulation> {
-    let mut reader = Cursor::new(bytes);
-    CHECKPOINT.unseal(&mut reader)?;
-    Ok(read(&mut reader, network, Detail::Full)?.0)
-}
-
-/// Refuses a checkpoint that is damaged or of a longer run, or whose recordings in `data` are not whole.
-pub(super) fn verify(path: &Path, network: &Network, data: &Path) -> Result<()> {
-    let header = CHECKPOINT.open(path).and_then(|mut reader| take::<Header>(&mut reader).reading(path));
-    let header = header.map_err(unusable)?;
-    if network.steps() < header.steps {
-        return Err(Error::refused(
-            format!(
-                "the saved run is {} steps long, and this one is shorter: {}",
-                header.steps,
-                network.steps()
-            ),
-            "--resume can only make a run longer; run with --restart to begin again",
-        ));
+    let aim = policy.as_ref().map_or(SLICE, |policy| policy.alarm.wait().min(SLICE)).as_secs_f64();
+    let (mut slice, mut pace) = (whole_blocks((aim * SLOWEST_BYTES_A_SECOND / bytes).min(4096.0)), 0.0);
+    let last = policy.as_ref().filter(|policy| policy.alarm.is_on()).and_then(|policy| policy.last.clone());
+    let mut shown = task.run().steps_done() as f64;
+    job.monitor.skip(job.share * shown / length);
+    while !task.run().is_finished() {
+        let stop = job.monitor.should_stop();
+        if let Some(policy) = policy.as_mut().filter(|it| it.alarm.is_due() || stop && it.alarm.is_on()) {
+            let ([next, last], done) = (task.run().settled_steps(), task.run().steps_done());
+            if next <= last && ((next - done) as f64) < pace * SECONDS_TO_SETTLE {
+                job.clock.simulating(|| task.advance(next - done))?;
+            }
+            policy.alarm.ring(|| -> Result<()> {
+                task.run().renew_base();
+                let Some(saved) = task.run().save() else { return Ok(()) };
+                task.write(&saved, &policy.path, Durability::Synced)?;
+                policy.preview.and_then(|show| Some(show(task.trajectory()?))).unwrap_or(Ok(()))
+            })?;
+        }
+        if stop {
+            return Err(Error::Interrupted);
+        }
+        // The checkpoint at the end holds the state of the last settled step.
+        let ([_, settled], done, start) =
+            (task.run().settled_steps(), task.run().steps_done(), Instant::now());
+        let steps = if last.is_some() && done < settled { slice.min(settled - done) } else { slice };
+        job.clock.simulating(|| task.advance(steps))?;
+        pace = steps as f64 / start.elapsed().as_secs_f64();
+        slice = whole_blocks((pace * aim).min(32.0 * slice as f64));
+        if last.is_some() && task.run().steps_done() == settled {
+            task.run().renew_base();
+        }
+        let reached =
+            if task.run().is_finished() { length } else { shown.max(task.run().steps_done() as f64) };
+        job.monitor.advance(job.share * (reached - std::mem::replace(&mut shown, reached)) / length);
     }
-    let mut recordings = network.record.recordings.iter().zip(header.marks);
-    recordings
-        .try_for_each(|(recording, mark)| mark.verify(&data.join(recording_name(network, recording.what))))
-        .map_err(unusable)
+    let Some((policy, last)) = policy.zip(last) else { return Ok(()) };
+    let Some(saved) = task.run().save() else { return Ok(()) };
+    if !policy.path.exists() {
+        return task.write(&saved, &last, Durability::Cached);
+    }
+    task.write(&saved, &policy.path, Durability::Synced)?;
+    Ok(link(&policy.path, &last)?)
+}
+
+/// A power of two, so that slices seldom split the blocks of steps in which kernels work.
+fn whole_blocks(steps: f64) -> u64 {
+    1 << steps.log2().round().clamp(3.0, 40.0) as u32
 }

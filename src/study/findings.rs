@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::subject::{self, Course};
+use super::formats::Trajectory;
+use super::subject;
 use super::sweep::Table;
 use crate::analysis::{Check, Forecast, Summary, check};
 use crate::config::Variant;
-use crate::engine::Weights;
+use crate::simulation::Weights;
 
 /// A run for each variant, or with a sweep a table for each.
 #[derive(Clone, Debug, Default)]
@@ -37,22 +38,22 @@ pub struct Run {
     pub dt: Option<f64>,
     pub summary: Summary,
     pub checks: Vec<Checked>,
-    pub course: Course,
+    pub trajectory: Trajectory,
     /// For each projection. Empty unless the run is to be charted.
     pub forecasts: Vec<Option<Forecast>>,
 }
 
 impl Run {
-    pub(super) fn new(variant: &Variant, course: Course) -> Self {
-        let summary = subject::summarize(&variant.experiment, &course);
+    pub(super) fn new(variant: &Variant, trajectory: Trajectory) -> Self {
+        let summary = subject::summarize(&variant.experiment, &trajectory);
         let checks = check(&summary, &variant.experiment.expectations).into_iter();
         let checks = checks.map(|check| Checked { check, failures: None }).collect();
         let dt = subject::as_network(&variant.experiment).and_then(|network| network.dt);
-        Self { variant: variant.name.clone(), dt, summary, checks, course, forecasts: Vec::new() }
+        Self { variant: variant.name.clone(), dt, summary, checks, trajectory, forecasts: Vec::new() }
     }
 
     pub(super) fn with_theory(self, variant: &Variant) -> Self {
-        Self { forecasts: subject::forecasts(&variant.experiment, &self.course, &self.summary), ..self }
+        Self { forecasts: subject::forecasts(&variant.experiment, &self.trajectory, &self.summary), ..self }
     }
 
     /// The projections to which a theory applies, by name.
@@ -61,12 +62,12 @@ impl Run {
         each.filter_map(|(name, forecast)| Some((name, forecast.as_ref()?)))
     }
 
-    /// A projection's final weights, if it has up to [`KEPT_SYNAPSES`](crate::engine::KEPT_SYNAPSES).
+    /// A projection's final weights, if it has up to [`KEPT_SYNAPSES`](crate::simulation::KEPT_SYNAPSES).
     pub fn weights(&self, projection: &str) -> Option<&Weights> {
         let index = self.summary.whole.projections.get_index_of(projection)?;
-        match &self.course {
-            Course::Network(outcome) => outcome.whole.projections[index].last.as_ref(),
-            Course::Memory(_) => None,
+        match &self.trajectory {
+            Trajectory::Network(outcome) => outcome.whole.projections[index].last.as_ref(),
+            Trajectory::Memory(_) => None,
         }
     }
 }

@@ -1,17 +1,18 @@
 //! Takes a memory through storing and recall. A stepwise rule pauses for signals and checkpoints.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::capacity::Needs;
-use super::checkpoint::{CHECKPOINT, Keep};
+use super::checkpoint::{CheckpointPolicy, Task, complete};
 use super::error::{Error, Result, unusable};
+use super::formats::{CHECKPOINT, read_run, write_run};
 use super::monitor::Job;
-use crate::engine::Detail;
 use crate::memory::{self, Arrays, Outcome, Pairs, Progress, Stopped, Training};
 use crate::model::{Learning, Memory, Stepwise};
 use crate::output::npy::{Element, write_array};
 use crate::output::sealed::{put, take};
 use crate::output::{AtPath, Durability};
+use crate::simulation::{Detail, MonitoredRun, Saved, Tuning};
 
 /// The name and shape of each array: the weights, the crosstalk, and each probe's responses.
 fn files(memory: &Memory) -> impl Iterator<Item = (String, [usize; 2])> {
@@ -39,13 +40,16 @@ pub(super) fn run(
     detail: Detail,
     job: Job,
     data: Option<&Path>,
-    keep: Option<Keep>,
+    policy: Option<CheckpointPolicy>,
 ) -> Result<Outcome> {
     let (pairs, learning) = (job.clock.building(|| Pairs::new(memory)), memory::training_share(memory));
     let training = match &memory.learning {
-        Learning::Stepwise(stepwise) => {
-            Some(train((memory, stepwise, &pairs), detail, Job { share: job.share * learning, ..job }, keep)?)
-        }
+        Learning::Stepwise(stepwise) => Some(train(
+            (memory, stepwise, &pairs),
+            detail,
+            Job { share: job.share * learning, ..job },
+            policy,
+        )?),
         _ => None,
     };
     let listener = |share: f64| {
@@ -64,40 +68,45 @@ pub(super) fn run(
 }
 
 fn train<'a>(
-    task @ (memory, stepwise, pairs): (&Memory, &Stepwise, &'a Pairs),
+    (memory, stepwise, pairs): (&Memory, &Stepwise, &'a Pairs),
     detail: Detail,
     job: Job,
-    mut keep: Option<Keep>,
+    policy: Option<CheckpointPolicy>,
 ) -> Result<Training<'a>> {
-    let load = |path: &PathBuf| {
-        let mut reader = CHECKPOINT.open(path)?;
-        take(&mut reader).and_then(|errors| Training::load(task, detail, errors, &mut reader)).reading(path)
+    let network = Training::network(memory, stepwise, pairs);
+    let load = |path: &Path| {
+        let (version, mut reader) = CHECKPOINT.open_versioned(path)?;
+        let errors = take(&mut reader).reading(path)?;
+        let saved = read_run(&mut reader, version, &network).reading(path)?;
+        MonitoredRun::resume(&network, Detail::Sweep, Tuning::default(), saved)
+            .map(|run| (errors, run))
+            .reading(path)
     };
-    let mut training = job.clock.building(|| match keep.as_ref().filter(|keep| keep.path.exists()) {
-        Some(keep) => load(&keep.path).map_err(unusable),
-        None => Ok(Training::new(memory, stepwise, pairs, detail)),
-    })?;
-    job.monitor.skip(job.share * training.share_done());
-    while !training.is_finished() {
-        let (stop, before) = (job.monitor.should_stop(), training.share_done());
-        if let Some(keep) = keep.as_mut().filter(|keep| keep.alarm.is_due() || stop && keep.alarm.is_on()) {
-            keep.alarm.ring(|| save(&keep.path, &mut training, Durability::Synced))?;
-        }
-        if stop {
-            return Err(Error::Interrupted);
-        }
-        job.clock.simulating(|| training.advance());
-        job.monitor.advance(job.share * (training.share_done() - before));
-    }
-    if let Some(keep) = keep {
-        keep.finish(|path, durability| save(path, &mut training, durability))?;
-    }
+    let (errors, run) =
+        job.clock.building(|| match policy.as_ref().filter(|policy| policy.path.exists()) {
+            Some(policy) => load(&policy.path).map_err(unusable),
+            None => Ok((Vec::new(), MonitoredRun::new(&network, Detail::Sweep))),
+        })?;
+    let mut training = Training::new((memory, stepwise, pairs), detail, run, errors);
+    let bytes = 8.0 * memory.inputs() as f64 * memory.outputs() as f64;
+    complete(&mut training, [network.steps() as f64, bytes], job, policy)?;
     Ok(training)
 }
 
-fn save(path: &Path, training: &mut Training, durability: Durability) -> Result<()> {
-    Ok(CHECKPOINT.write(path, durability, |writer| {
-        put(writer, &training.errors())?;
-        training.save(writer)
-    })?)
+impl Task for Training<'_> {
+    fn run(&mut self) -> &mut MonitoredRun {
+        &mut self.run
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        self.learn(steps);
+        Ok(())
+    }
+
+    fn write(&mut self, saved: &Saved, path: &Path, durability: Durability) -> Result<()> {
+        Ok(CHECKPOINT.write(path, durability, |writer| {
+            put(writer, &self.errors)?;
+            write_run(writer, saved)
+        })?)
+    }
 }

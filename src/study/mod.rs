@@ -4,6 +4,7 @@ mod capacity;
 mod checkpoint;
 mod error;
 mod findings;
+mod formats;
 mod identity;
 mod memory;
 mod monitor;
@@ -27,9 +28,11 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 pub use self::capacity::{Needs, size};
-pub use self::checkpoint::{CHECKPOINT, read_checkpoint};
 pub use self::error::{Error, Result};
 pub use self::findings::{Checked, Failures, Findings, Finished, Run};
+pub use self::formats::Trajectory;
+#[cfg(feature = "internals")]
+pub use self::formats::{CHECKPOINT, read_checkpoint, read_run, write_run};
 use self::identity::Identity;
 use self::monitor::{Clock, Job};
 pub use self::monitor::{Monitor, Saving};
@@ -38,12 +41,12 @@ pub use self::plot::plot;
 pub use self::run::is_resumable;
 pub use self::shards::gather;
 pub use self::slurm::Slurm;
-pub use self::subject::{Course, as_network};
+pub use self::subject::as_network;
 use self::sweep::{Rows, Sweeper};
 pub use self::sweep::{Shard, Table};
 use crate::config::{Document, Overrides, Tree, Variant};
-use crate::engine::Detail;
 use crate::model::Experiment;
+use crate::simulation::Detail;
 
 /// An experiment file whose variants and points have all been checked.
 ///

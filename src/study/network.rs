@@ -1,30 +1,27 @@
-//! Takes a network through its steps, with pauses for progress, signals and checkpoints.
+//! What a network needs of the machine, and its run with recordings.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use super::capacity::Needs;
-use super::checkpoint::{self, Keep};
-use super::error::{Error, Result};
+use super::checkpoint::{CheckpointPolicy, Task, complete};
+use super::error::{Error, Result, unusable};
+use super::formats::{CHECKPOINT, Header, Trajectory, read_run, write_run};
 use super::monitor::Job;
-use super::subject::Course;
 use crate::analysis::{Summary, summarize};
-use crate::engine::{Detail, Observer, Outcome, Simulation, beyond_reach, memory_needed, synapse_count};
 use crate::model::{Connect, Network, Recorded, Recording};
 use crate::output::npy::Element;
-use crate::output::{Durability, Recorder, recording_element, recording_name, weights_name};
-
-const SLICE: Duration = Duration::from_millis(200);
-/// About the bytes of state that the slowest kernels get through, which sizes the first slice.
-const SLOWEST_BYTES_A_SECOND: f64 = 5e9;
+use crate::output::sealed::{put, take};
+use crate::output::{
+    self, AtPath, Durability, Mark, Recorder, recording_element, recording_name, weights_name,
+};
+use crate::simulation::{Detail, MonitoredRun, Outcome, Saved, Tuning, beyond_reach, memory_needed};
 
 pub(super) fn check_reach(network: &Network) -> Result<()> {
-    let mut projections = network.circuit().projections.iter().enumerate();
-    match projections.find_map(|(index, projection)| Some((&projection.name, beyond_reach(network, index)?)))
-    {
-        Some((name, limit)) => Err(Error::refused(format!("projection `{name}` is too large"), limit)),
-        None => Ok(()),
-    }
+    let Some((index, limit)) = beyond_reach(network) else { return Ok(()) };
+    Err(Error::refused(
+        format!("projection `{}` is too large", network.circuit().projections[index].name),
+        limit,
+    ))
 }
 
 pub(super) fn needs(network: &Network) -> Needs {
@@ -36,7 +33,7 @@ pub(super) fn needs(network: &Network) -> Needs {
     let weights = circuit.projections.iter().map(|projection| {
         let columns = if projection.connect == Connect::All { 1 } else { 3 };
         let bytes = copies * columns * Element::from(network.precision).bytes();
-        (format!("data/{}", weights_name(projection)), synapse_count(projection) * bytes as f64)
+        (format!("data/{}", weights_name(projection)), projection.synapse_count() * bytes as f64)
     });
     let recordings = network.record.recordings.iter().map(|recording| {
         (format!("data/{}", recording_name(network, recording.what)), recording_bytes(network, recording))
@@ -57,7 +54,7 @@ fn recording_bytes(network: &Network, recording: &Recording) -> f64 {
         }
         Recorded::Weights { projection } => {
             let projection = &circuit.projections[projection];
-            (projection.to.size(), synapse_count(projection) / projection.to.size() as f64)
+            (projection.to.size(), projection.synapse_count() / projection.to.size() as f64)
         }
     };
     let rows = network.steps().div_ceil(network.record.every) as f64;
@@ -65,38 +62,43 @@ fn recording_bytes(network: &Network, recording: &Recording) -> f64 {
     rows * row * recording_element(network, recording.what).bytes() as f64
 }
 
-/// Cuts a run into slices that take about as long as `aim`.
-struct Pacer<'a> {
-    job: Job<'a>,
-    length: u64,
-    slice: u64,
-    aim: Duration,
+struct RecordedRun<'a> {
+    run: MonitoredRun,
+    steps: u64,
+    recorder: Option<Recorder<'a>>,
 }
 
-impl<'a> Pacer<'a> {
-    fn new(points: &[&Network], simulation: &Simulation, job: Job<'a>, aim: Duration) -> Self {
-        let (populations, projections) = memory_needed(points[0]);
-        let bytes = populations.iter().chain(&projections).sum::<f64>() * points.len() as f64;
-        let length = points.iter().map(|point| point.steps()).max().unwrap_or(1);
-        job.monitor.skip(job.share * simulation.steps_done() as f64 / length as f64);
-        let first = aim.as_secs_f64() * SLOWEST_BYTES_A_SECOND / bytes;
-        Self { job, length, aim, slice: whole_blocks(first.min(4096.0)) }
+impl Task for RecordedRun<'_> {
+    fn run(&mut self) -> &mut MonitoredRun {
+        &mut self.run
     }
 
-    fn advance(&mut self, simulation: &mut Simulation, observer: &mut (dyn Observer + Send)) -> Result<()> {
-        let (start, before) = (Instant::now(), simulation.steps_done());
-        let stepped = self.job.clock.simulating(|| simulation.advance(self.slice, observer));
-        stepped.map_err(|error| Error::Failed(error.to_string()))?;
-        self.slice = whole_blocks(self.slice as f64 * self.aim.div_duration_f64(start.elapsed()).min(32.0));
-        let after = if simulation.is_finished() { self.length } else { simulation.steps_done() };
-        self.job.monitor.advance(self.job.share * (after - before) as f64 / self.length as f64);
-        Ok(())
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        let stepped = match &mut self.recorder {
+            Some(recorder) => self.run.advance(steps, recorder),
+            None => self.run.advance(steps, &mut ()),
+        };
+        stepped.map_err(|error| Error::Failed(error.to_string()))
+    }
+
+    /// The recordings reach the disk first, so that a checkpoint never speaks of rows that are not there.
+    fn write(&mut self, saved: &Saved, path: &Path, durability: Durability) -> Result<()> {
+        let marks = self.recorder.as_mut().map(|recorder| recorder.flush(durability)).transpose()?;
+        Ok(CHECKPOINT.write(path, durability, |writer| {
+            put(writer, &Header { steps: self.steps, marks: marks.unwrap_or_default() })?;
+            write_run(writer, saved)
+        })?)
+    }
+
+    fn trajectory(&mut self) -> Option<Trajectory> {
+        self.run.outcome(0).map(Trajectory::Network)
     }
 }
 
-/// A power of two, so that slices seldom split the blocks of steps in which kernels work.
-fn whole_blocks(steps: f64) -> u64 {
-    1 << steps.log2().round().clamp(3.0, 40.0) as u32
+/// The steps of a run of so many `points`, and the bytes that each goes through.
+fn extent(network: &Network, points: usize) -> [f64; 2] {
+    let (populations, projections) = memory_needed(network);
+    [network.steps() as f64, populations.iter().chain(&projections).sum::<f64>() * points as f64]
 }
 
 pub(super) fn run(
@@ -104,61 +106,57 @@ pub(super) fn run(
     detail: Detail,
     job: Job,
     data: Option<&Path>,
-    mut keep: Option<Keep>,
+    policy: Option<CheckpointPolicy>,
 ) -> Result<Outcome> {
-    let (mut simulation, marks) = job.clock.building(|| match &keep {
-        Some(keep) if keep.path.exists() => checkpoint::load(&keep.path, network, detail),
-        _ => Ok((Simulation::new(network, detail), Vec::new())),
+    let (mut run, marks) = job.clock.building(|| match &policy {
+        Some(policy) if policy.path.exists() => load(&policy.path, network, detail).map_err(unusable),
+        _ => Ok((MonitoredRun::new(network, detail), Vec::new())),
     })?;
-    let mut recorder = data.map(|data| Recorder::open(data, network, &simulation, &marks)).transpose()?;
-    let aim = keep.as_ref().map_or(SLICE, |keep| keep.alarm.wait().min(SLICE));
-    let mut pacer = Pacer::new(&[network], &simulation, job, aim);
-    while !simulation.is_finished() {
-        let stop = job.monitor.should_stop();
-        if let Some(keep) = keep.as_mut().filter(|keep| keep.alarm.is_due() || stop && keep.alarm.is_on()) {
-            keep.alarm.ring(|| -> Result<()> {
-                save(&keep.path, network, &mut simulation, recorder.as_mut(), Durability::Synced)?;
-                keep.preview.map_or(Ok(()), |show| show(Course::Network(simulation.outcome(0))))
-            })?;
-        }
-        if stop {
-            return Err(Error::Interrupted);
-        }
-        match &mut recorder {
-            Some(recorder) => pacer.advance(&mut simulation, recorder)?,
-            None => pacer.advance(&mut simulation, &mut ())?,
-        }
-    }
-    if let Some(recorder) = &mut recorder {
+    let recorder = data.map(|data| Recorder::open(data, network, run.simulation(), &marks)).transpose()?;
+    let mut task = RecordedRun { run, steps: network.steps(), recorder };
+    complete(&mut task, extent(network, 1), job, policy)?;
+    task.run.forget_copies();
+    if let Some(recorder) = &mut task.recorder {
         recorder.flush(Durability::Cached)?;
-        recorder.final_weights(&mut simulation)?;
+        recorder.final_weights(task.run.simulation())?;
     }
-    if let Some(keep) = keep {
-        keep.finish(|path, durability| save(path, network, &mut simulation, recorder.as_mut(), durability))?;
-    }
-    Ok(simulation.outcome(0))
+    Ok(task.run.outcome(0).expect("a run of its own has a trajectory"))
 }
 
-/// The recordings reach the disk first, so that a checkpoint never speaks of rows that are not there.
-fn save(
-    path: &Path,
-    network: &Network,
-    simulation: &mut Simulation,
-    recorder: Option<&mut Recorder>,
-    durability: Durability,
-) -> Result<()> {
-    let marks = recorder.map(|recorder| recorder.flush(durability)).transpose()?;
-    checkpoint::save(path, network, simulation, marks.unwrap_or_default(), durability)
+fn load(path: &Path, network: &Network, detail: Detail) -> output::Result<(MonitoredRun, Vec<Mark>)> {
+    let (version, mut reader) = CHECKPOINT.open_versioned(path)?;
+    let Header { marks, .. } = take(&mut reader).reading(path)?;
+    let saved = read_run(&mut reader, version, network).reading(path)?;
+    Ok((MonitoredRun::resume(network, detail, Tuning::default(), saved).reading(path)?, marks))
 }
 
 pub(super) fn run_together(points: &[&Network], job: Job) -> Result<Vec<Summary>> {
-    let mut simulation = job.clock.building(|| Simulation::together(points));
-    let mut pacer = Pacer::new(points, &simulation, job, SLICE);
-    while !simulation.is_finished() {
-        if job.monitor.should_stop() {
-            return Err(Error::Interrupted);
-        }
-        pacer.advance(&mut simulation, &mut ())?;
+    let run = job.clock.building(|| MonitoredRun::together(points, Tuning::default()));
+    let mut task = RecordedRun { run, steps: points[0].steps(), recorder: None };
+    complete(&mut task, extent(points[0], points.len()), job, None)?;
+    let summary = |(k, point): (usize, &&Network)| {
+        let alone = || self::run(point, Detail::Sweep, Job { share: 0.0, ..job }, None, None);
+        Ok(summarize(point, &task.run.outcome(k).map_or_else(alone, Ok)?))
+    };
+    points.iter().enumerate().map(summary).collect()
+}
+
+/// Refuses a checkpoint that is damaged or of a longer run, or whose recordings in `data` are not whole.
+pub(super) fn verify(path: &Path, network: &Network, data: &Path) -> Result<()> {
+    let header = CHECKPOINT.open(path).and_then(|mut reader| take::<Header>(&mut reader).reading(path));
+    let header = header.map_err(unusable)?;
+    if network.steps() < header.steps {
+        return Err(Error::refused(
+            format!(
+                "the saved run is {} steps long, and this one is shorter: {}",
+                header.steps,
+                network.steps()
+            ),
+            "--resume can only make a run longer; run with --restart to begin again",
+        ));
     }
-    Ok(points.iter().enumerate().map(|(k, point)| summarize(point, &simulation.outcome(k))).collect())
+    let mut recordings = network.record.recordings.iter().zip(header.marks);
+    recordings
+        .try_for_each(|(recording, mark)| mark.verify(&data.join(recording_name(network, recording.what))))
+        .map_err(unusable)
 }

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use super::Study;
 use super::error::{Error, Result};
 use super::findings::{Findings, Run};
-use super::identity::{Identity, RECORD};
+use super::formats::Trajectory;
+use super::identity::Identity;
 use super::monitor::Monitor;
 use super::present::{Exhibition, announce};
 use super::sweep::Rows;
 use super::workspace::{EXPERIMENT, IDENTITY, POINTS, stored_course};
 use crate::config::{Document, Overrides};
-use crate::output::sealed::take;
-use crate::output::{AtPath, Folder};
+use crate::output::Folder;
 
 /// Draws the results in `folders` side by side into `out`, and gives the files that it wrote there.
 /// Each of `set` changes the title or a chart setting.
@@ -58,7 +58,7 @@ fn load(folder: &Path, overrides: &Overrides) -> Result<(Study, Findings)> {
     } else {
         let run = |(index, variant)| {
             let path = folder.join(stored_course(index));
-            Ok(Run::new(variant, take(&mut RECORD.open(&path)?).reading(&path)?).with_theory(variant))
+            Ok(Run::new(variant, Trajectory::read(&path)?).with_theory(variant))
         };
         Findings {
             runs: study.variants().iter().enumerate().map(run).collect::<Result<_>>()?,

@@ -6,15 +6,16 @@ use serde_json::json;
 
 use super::error::Result;
 use super::findings::{Checked, Findings, Run};
+use super::formats::Trajectory;
 use super::monitor::Monitor;
-use super::subject::{self, Course};
+use super::subject;
 use super::sweep::Table;
 use super::{Study, workspace};
 use crate::analysis::Check;
 use crate::charts::{self, Chart, SweepResults};
-use crate::engine::{KEPT_SYNAPSES, Weights, synapse_count};
 use crate::model::{Experiment, Network, Subject};
 use crate::output::{self, Published, Report, ReportedVariant, npy};
+use crate::simulation::{KEPT_SYNAPSES, Weights};
 
 pub(super) const SUMMARY: &str = "summary.json";
 pub(super) const SWEEP: &str = "sweep.csv";
@@ -138,8 +139,10 @@ impl<'a> Exhibition<'a> {
 
     fn charts_of_runs(&self, title: Option<&str>) -> Vec<Chart> {
         let networks = self.exhibits.iter().filter_map(|exhibit| subject::as_network(exhibit.experiment));
-        let synapses: f64 =
-            networks.flat_map(|network| &network.circuit().projections).map(synapse_count).sum();
+        let synapses: f64 = networks
+            .flat_map(|network| &network.circuit().projections)
+            .map(|projection| projection.synapse_count())
+            .sum();
         let drawn = (KEPT_SYNAPSES as f64..=DRAWN_SYNAPSES).contains(&synapses);
         let weights = |exhibit: &Exhibit| {
             final_weights(subject::as_network(exhibit.experiment)?, exhibit.data.as_ref().filter(|_| drawn)?)
@@ -148,15 +151,16 @@ impl<'a> Exhibition<'a> {
             self.exhibits.iter().map(|exhibit| weights(exhibit).unwrap_or_default()).collect();
         let (mut networks, mut memories) = (Vec::new(), Vec::new());
         for (exhibit, weights) in self.exhibits.iter().zip(&weights) {
-            let (name, Some(Run { summary, course, forecasts, .. })) = (exhibit.name.as_deref(), exhibit.run)
+            let (name, Some(Run { summary, trajectory, forecasts, .. })) =
+                (exhibit.name.as_deref(), exhibit.run)
             else {
                 continue;
             };
-            match (&exhibit.experiment.subject, course) {
-                (Subject::Network(network), Course::Network(outcome)) => {
+            match (&exhibit.experiment.subject, trajectory) {
+                (Subject::Network(network), Trajectory::Network(outcome)) => {
                     networks.push(charts::Run { name, network, outcome, summary, forecasts, weights });
                 }
-                (Subject::Memory(memory), Course::Memory(outcome)) => {
+                (Subject::Memory(memory), Trajectory::Memory(outcome)) => {
                     memories.push(charts::MemoryRun { name, memory, outcome });
                 }
                 _ => {}

@@ -2,19 +2,16 @@
 
 use std::path::Path;
 
-use super::checkpoint::Keep;
+use super::checkpoint::CheckpointPolicy;
 use super::error::Result;
 use super::findings::{Findings, Finished, Run};
-use super::identity::RECORD;
 use super::monitor::{Alarm, Monitor};
 use super::options::{Options, Start};
 use super::output_folder::OutputFolder;
 use super::sweep::Sweeper;
 use super::workspace::{IDENTITY, Workspace, last_state, stored_course};
 use super::{Study, subject};
-use crate::engine::Detail;
-use crate::output::Durability;
-use crate::output::sealed::put;
+use crate::simulation::Detail;
 
 /// Whether the folder holds work that a resumed run would go on from.
 pub fn is_resumable(out: &Path) -> bool {
@@ -48,18 +45,16 @@ impl OutputFolder<'_> {
         let mut alarm = Alarm::new(self.options.saving);
         let mut runs: Vec<Run> = Vec::new();
         for (index, variant) in self.study.variants().iter().enumerate() {
-            let preview = |course| {
-                let runs = runs.iter().cloned().chain([Run::new(variant, course)]).collect();
+            let preview = |trajectory| {
+                let runs = runs.iter().cloned().chain([Run::new(variant, trajectory)]).collect();
                 self.preview(&Findings { runs, sweeps: Vec::new() })
             };
             let (path, last) = (self.workspace.run_checkpoint(index), Some(files.join(last_state(index))));
-            let keep = Keep { path, last, alarm: &mut alarm, preview: Some(&preview) };
+            let policy = CheckpointPolicy { path, last, alarm: &mut alarm, preview: Some(&preview) };
             let data = files.join(self.study.data_folder(index));
-            let course = subject::run(&variant.experiment, Detail::Full, job, Some(&data), Some(keep))?;
-            RECORD.write(&files.join(stored_course(index)), Durability::Cached, |writer| {
-                put(writer, &course)
-            })?;
-            let run = Run::new(variant, course);
+            let trajectory = subject::run(&variant.experiment, Detail::Full, job, Some(&data), Some(policy))?;
+            trajectory.write(&files.join(stored_course(index)))?;
+            let run = Run::new(variant, trajectory);
             runs.push(if self.options.charts { run.with_theory(variant) } else { run });
         }
         Ok(Findings { runs, sweeps: Vec::new() })

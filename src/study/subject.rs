@@ -2,23 +2,15 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
 use super::capacity::Needs;
-use super::checkpoint::Keep;
+use super::checkpoint::CheckpointPolicy;
 use super::error::Result;
+use super::formats::Trajectory;
 use super::monitor::Job;
 use super::{memory, network};
 use crate::analysis::{self, Forecast, Summary};
-use crate::engine::{self, Detail, Outcome};
 use crate::model::{Experiment, Network, Subject};
-
-/// What a run leaves behind for its figures and charts. Results store it, so add new kinds at the end.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Course {
-    Network(Outcome),
-    Memory(crate::memory::Outcome),
-}
+use crate::simulation::{self, Detail, Tuning};
 
 pub fn as_network(experiment: &Experiment) -> Option<&Network> {
     match &experiment.subject {
@@ -43,35 +35,37 @@ pub(super) fn needs(experiment: &Experiment) -> Needs {
     }
 }
 
-/// Runs an experiment alone. It writes its arrays into `data` and its checkpoints as `keep` says.
+/// Runs an experiment alone. It writes its arrays into `data` and its checkpoints as `policy` says.
 pub(super) fn run(
     experiment: &Experiment,
     detail: Detail,
     job: Job,
     data: Option<&Path>,
-    keep: Option<Keep>,
-) -> Result<Course> {
+    policy: Option<CheckpointPolicy>,
+) -> Result<Trajectory> {
     match &experiment.subject {
-        Subject::Network(network) => network::run(network, detail, job, data, keep).map(Course::Network),
-        Subject::Memory(memory) => memory::run(memory, detail, job, data, keep).map(Course::Memory),
+        Subject::Network(network) => {
+            network::run(network, detail, job, data, policy).map(Trajectory::Network)
+        }
+        Subject::Memory(memory) => memory::run(memory, detail, job, data, policy).map(Trajectory::Memory),
     }
 }
 
-pub(super) fn summarize(experiment: &Experiment, course: &Course) -> Summary {
-    match (&experiment.subject, course) {
-        (Subject::Network(network), Course::Network(outcome)) => analysis::summarize(network, outcome),
-        (Subject::Memory(memory), Course::Memory(outcome)) => analysis::summarize_memory(memory, outcome),
-        _ => unreachable!("a course is of its own experiment"),
+pub(super) fn summarize(experiment: &Experiment, trajectory: &Trajectory) -> Summary {
+    match (&experiment.subject, trajectory) {
+        (Subject::Network(network), Trajectory::Network(outcome)) => analysis::summarize(network, outcome),
+        (Subject::Memory(memory), Trajectory::Memory(outcome)) => analysis::summarize_memory(memory, outcome),
+        _ => unreachable!("a trajectory is of its own experiment"),
     }
 }
 
 pub(super) fn forecasts(
     experiment: &Experiment,
-    course: &Course,
+    trajectory: &Trajectory,
     summary: &Summary,
 ) -> Vec<Option<Forecast>> {
-    match (&experiment.subject, course) {
-        (Subject::Network(network), Course::Network(outcome)) => {
+    match (&experiment.subject, trajectory) {
+        (Subject::Network(network), Trajectory::Network(outcome)) => {
             let each = summary.whole.projections.values().enumerate();
             each.map(|(k, figures)| analysis::forecast(network, k, Some((outcome, &figures.verdict))))
                 .collect()
@@ -83,15 +77,19 @@ pub(super) fn forecasts(
 /// Sorts the points of a sweep into sets that run together. Only networks ever do.
 pub(super) fn batches(points: &[Experiment]) -> Vec<Vec<usize>> {
     match points.iter().map(as_network).collect::<Option<Vec<_>>>() {
-        Some(networks) => engine::batches(&networks),
+        Some(networks) => simulation::batches(&networks, Tuning::default()),
         None => (0..points.len()).map(|point| vec![point]).collect(),
     }
 }
 
 /// Runs one of [`batches`]. Only a point that runs alone saves its state.
-pub(super) fn run_batch(points: &[&Experiment], job: Job, keep: Option<Keep>) -> Result<Vec<Summary>> {
+pub(super) fn run_batch(
+    points: &[&Experiment],
+    job: Job,
+    policy: Option<CheckpointPolicy>,
+) -> Result<Vec<Summary>> {
     if let [point] = points {
-        return Ok(vec![summarize(point, &run(point, Detail::Sweep, job, None, keep)?)]);
+        return Ok(vec![summarize(point, &run(point, Detail::Sweep, job, None, policy)?)]);
     }
     network::run_together(&points.iter().copied().filter_map(as_network).collect::<Vec<_>>(), job)
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use super::error::{Error, Result, unusable};
 use super::identity::Identity;
 use super::subject::as_network;
-use super::{Start, Study, checkpoint};
+use super::{Start, Study, network};
 use crate::model::{Experiment, Network};
 use crate::output::{self, AtPath, Draft, Durability, Folder, Lock, PRIVATE, files_below, link, remove};
 
@@ -225,7 +225,7 @@ fn copy_study(study: &Study, draft: &Draft, durability: Durability) -> Result<()
 fn verify(study: &Study, variant: usize, checkpoint: &Path, results: &Path) -> Result<()> {
     match as_network(&study.variants()[variant].experiment) {
         Some(network) if checkpoint.exists() => {
-            checkpoint::verify(checkpoint, network, &results.join(study.data_folder(variant)))
+            network::verify(checkpoint, network, &results.join(study.data_folder(variant)))
         }
         _ => Ok(()),
     }

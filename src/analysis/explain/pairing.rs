@@ -2,11 +2,11 @@
 
 use super::specimen::{Specimen, rewritten};
 use super::{Curve, Frequency};
-use crate::engine::{Detail, Simulation};
 use crate::model::{
     Change, Circuit, Connect, Endpoint, Expr, Model, Network, Phase, Population, Precision, Projection,
     Record, Rule, Side, TraceKind, Var,
 };
+use crate::simulation::Simulation;
 
 const LONGEST_STEP: f64 = 1e-4;
 /// For a rule without traces, and of the activity that spikes leave.
@@ -163,8 +163,8 @@ fn run(specimen: &Specimen, weight: f64, protocols: &[Protocol]) -> Vec<f64> {
         phases: vec![phase],
         record: Record::default(),
     };
-    let mut simulation = Simulation::new(&network, Detail::Sweep);
-    simulation.advance(steps, &mut ()).expect("an observer that keeps nothing cannot fail");
+    let mut simulation = Simulation::new(&network);
+    simulation.advance(steps);
     simulation.weights(0).values().to_vec()
 }
 

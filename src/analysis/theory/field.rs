@@ -13,7 +13,7 @@ use super::partner::Neurons;
 use super::update::{Expr, Slot, Update};
 use crate::analysis::vector::{add_scaled, norm};
 use crate::equation::{CHUNK, Evaluator};
-use crate::simd::Stream;
+use crate::random::Stream;
 
 /// An average that is this small a share of its terms is rounding error.
 const CANCELLED: f64 = 1e-11;

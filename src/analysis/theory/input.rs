@@ -13,7 +13,7 @@ use rand_distr::StandardNormal;
 use crate::analysis::moments::{Moments, drawn};
 use crate::equation::{CHUNK, Evaluator};
 use crate::model::{Expr, Model, Order, Patterns, PoissonRate, Population, Var};
-use crate::simd::Stream;
+use crate::random::Stream;
 
 pub type Scene = Vec<f64>;
 

@@ -6,8 +6,8 @@ use super::Forecast;
 use super::path::Path;
 use crate::analysis::vector::{dot, mean, norm};
 use crate::analysis::{Regime, Verdict};
-use crate::engine::{Outcome, WeightStats};
 use crate::model::Network;
+use crate::simulation::{Outcome, WeightStats};
 
 /// A smaller norm has lost its digits.
 const SMALLEST_NORM: f64 = 1e-270;

@@ -28,7 +28,7 @@ mod walker;
 use serde::{Deserialize, Serialize};
 
 use super::{Regime, rounded};
-use crate::engine::Series;
+use crate::simulation::Series;
 
 pub use predict::forecast;
 

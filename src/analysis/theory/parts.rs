@@ -8,8 +8,8 @@ use super::update::{Slot, Update, Y};
 use crate::analysis::moments::Moments;
 use crate::analysis::shape::is_centred;
 use crate::analysis::vector::dot;
-use crate::engine::Weights;
 use crate::model::{Circuit, Connect, Delay, Model, Poisson, PoissonRate, Projection, Values, Var};
+use crate::simulation::Weights;
 
 /// The projection within one phase's circuit.
 #[derive(Clone, Copy)]

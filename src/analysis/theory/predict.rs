@@ -11,8 +11,8 @@ use crate::analysis::shape::{is_centred, leading_alignment};
 use crate::analysis::spectrum::Spectrum;
 use crate::analysis::vector::{mean, norm};
 use crate::analysis::{Regime, Verdict};
-use crate::engine::{Outcome, Series, TRACKED_SYNAPSES, Weights};
 use crate::model::{Network, Projection};
+use crate::simulation::{Outcome, Series, TRACKED_SYNAPSES, Weights};
 
 /// The theory of a projection, where one applies. Given a `run` and its verdict, it holds the measured values too.
 pub fn forecast(network: &Network, index: usize, run: Option<(&Outcome, &Verdict)>) -> Option<Forecast> {

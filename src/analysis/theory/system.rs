@@ -11,8 +11,8 @@ use super::poisson::on_rates;
 use super::rhythm::{period, pieces};
 use super::update::{Slot, Update, Y};
 use crate::analysis::vector::norm;
-use crate::engine::{Detail, Simulation, Weights, synapse_count};
 use crate::model::{Circuit, Delay, Model, Network, Population};
+use crate::simulation::{Simulation, Weights};
 
 /// A network with more synapses is not built for the sake of a forecast.
 const MOST_SYNAPSES: f64 = 1e7;
@@ -53,7 +53,7 @@ impl System {
         }
         let updates = network.phases.iter().map(|phase| update(&phase.circuit, index, dt));
         let updates: Vec<Update> = updates.collect::<Option<_>>()?;
-        let synapses: f64 = circuit.projections.iter().map(synapse_count).sum();
+        let synapses: f64 = circuit.projections.iter().map(|projection| projection.synapse_count()).sum();
         let (rows, sources) = (projection.to.size(), projection.from.size());
         let parts = Parts { circuit, projection, seed: network.seed };
         if synapses > MOST_SYNAPSES || sources > MOST_WEIGHTS {
@@ -61,7 +61,7 @@ impl System {
         }
         // The network is built last, as that can take longer than all the rest.
         parts.neurons(&updates[0], &[0], dt, &mut |_| Vec::new())?;
-        let mut simulation = Simulation::new(network, Detail::Sweep);
+        let mut simulation = Simulation::new(network);
         let weights = simulation.weights(index);
         let modelled = match rows * sources {
             all if all <= MODELLED_WEIGHTS[0] || parts.are_coupled(&updates[0]) => {

@@ -8,7 +8,7 @@ use super::Regime::*;
 use super::trajectory::Sample;
 use super::*;
 use crate::analysis::vector::norm;
-use crate::engine::WeightStats;
+use crate::simulation::WeightStats;
 
 const UNBOUNDED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 

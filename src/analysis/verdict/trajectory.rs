@@ -1,7 +1,7 @@
 //! The samples that a verdict reads, and distances between them.
 
 use crate::analysis::vector::{add_scaled, largest_magnitude, mean, sum_pairs};
-use crate::engine::{Span, WeightStats};
+use crate::simulation::{Span, WeightStats};
 
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {

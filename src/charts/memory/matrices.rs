@@ -4,7 +4,7 @@ use super::{MemoryRun, paged};
 use crate::charts::common::cross_hairs;
 use crate::charts::draw::number::{count, counted, short};
 use crate::charts::draw::{Axis, Cells, Gradient, Grid, Mark, Panel, Shading};
-use crate::engine::Series;
+use crate::simulation::Series;
 
 pub const WEIGHTS_CAPTION: &str = "The matrix W. A row holds the weights onto one output.";
 pub const OVERLAPS_CAPTION: &str = "The cosine between each two patterns. Orthogonal patterns leave all but the \

@@ -9,8 +9,8 @@ use crate::charts::common::magnitude;
 use crate::charts::draw::colour::{self, INK};
 use crate::charts::draw::number::counted;
 use crate::charts::draw::{Axis, Dash, Grid, Mark, Panel, Point, extent};
-use crate::engine::{Series, SpikeTrack};
 use crate::model::{Change, Model, Scope, State, Var};
+use crate::simulation::{Series, SpikeTrack};
 
 const CAPTION: &str = "Activity over time, with the running means that rules use as thresholds. Activity that \
     changes too fast to draw is a band from its lowest value to its highest. Spiking populations show their mean rate.";

@@ -7,7 +7,7 @@ use crate::charts::Sketch;
 use crate::charts::common::{cross_hairs, evenly};
 use crate::charts::draw::number::{count, counted};
 use crate::charts::draw::{Axis, Cells, Mark, Marker, Panel, extent};
-use crate::engine::Weights;
+use crate::simulation::Weights;
 
 const CAPTION: &str = "The weights at the end of the run: their histogram, and where each one is. \
     In a heat map grey means no synapse, and a large one shows the mean of each block of synapses.";

@@ -18,8 +18,8 @@ use rayon::prelude::*;
 use self::page::Study;
 use super::{Chart, Sketch, render};
 use crate::analysis::{Forecast, Summary};
-use crate::engine::{Outcome, Weights};
 use crate::model::{ChartKind, ChartSettings, Network};
+use crate::simulation::{Outcome, Weights};
 
 /// What one run found, also an unfinished one.
 #[derive(Clone, Copy, Debug)]

@@ -7,7 +7,7 @@ use super::part::ProjectionRun;
 use crate::charts::Sketch;
 use crate::charts::common::{compared, theory};
 use crate::charts::draw::{Axis, Grid, Panel};
-use crate::engine::WeightStats;
+use crate::simulation::WeightStats;
 
 const CAPTION: &str = "Figures of all weights over time. The norm is Euclidean. Selectivity is \
     1 − |mean w| / max |w|, averaged over the targets: at 0, every input counts alike and nothing is stored.";

@@ -3,8 +3,8 @@
 use super::Run;
 use crate::analysis::{Course, Growth, Verdict};
 use crate::charts::draw::extent;
-use crate::engine::{ActivityTrack, Series, WeightStats, WeightTrack};
 use crate::model::{AxisScale, Population, Projection};
+use crate::simulation::{ActivityTrack, Series, WeightStats, WeightTrack};
 
 #[derive(Clone, Copy)]
 pub struct ProjectionRun<'a> {

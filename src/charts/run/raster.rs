@@ -7,8 +7,8 @@ use crate::charts::Sketch;
 use crate::charts::draw::colour::INK;
 use crate::charts::draw::number::{counted, short};
 use crate::charts::draw::{Axis, Mark, Panel};
-use crate::engine::{Span, SpikeTrack};
 use crate::model::Population;
+use crate::simulation::{Span, SpikeTrack};
 
 const CAPTION: &str = "Spikes, a row for each neuron, above the rate of the neurons shown. Where all spikes \
     would merge into a block, only the end of the run or phase is shown.";

@@ -7,9 +7,9 @@ use super::part::{PopulationRun, ProjectionRun};
 use crate::charts::Sketch;
 use crate::charts::draw::colour;
 use crate::charts::draw::{Axis, Dash, Mark, Panel, Point, extent};
-use crate::engine::Series;
 use crate::equation::{Node, Op};
 use crate::model::{Equations, Model, Output, Var};
+use crate::simulation::Series;
 
 const CAPTION: &str = "The variables of the first neurons, step by step at the end of the run, and those of \
     rules over all of it. A voltage that is reset is drawn up to its threshold at each spike.";

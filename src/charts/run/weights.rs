@@ -8,7 +8,7 @@ use crate::charts::common::{REGIME_COLOURS, evenly, magnitude, reference_marks, 
 use crate::charts::draw::colour::{self, BLUE, DISTINCT, INK, MIST, SLATE, WHITE};
 use crate::charts::draw::number::{count, counted};
 use crate::charts::draw::{Axis, Dash, Grid, Mark, Marker, Panel, Point};
-use crate::engine::Series;
+use crate::simulation::Series;
 
 /// How many of many synapses are drawn as lines.
 const SAMPLE: usize = 10;

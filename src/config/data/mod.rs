@@ -134,6 +134,7 @@ fn check_count(count: f64) -> Result<()> {
 }
 
 /// The rows of numbers in the bytes of a data file: a text table, `.npy`, `.npz`, IDX or PNG.
+#[cfg(feature = "internals")]
 pub fn read_data(bytes: &[u8]) -> Result<Matrix> {
     let table = kinds::decode(bytes, &Layout::default())?;
     if !table.is_text {

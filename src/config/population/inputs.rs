@@ -86,13 +86,10 @@ impl Draft<'_> {
         // A neuron that draws a rate below 0 stays silent.
         let least = if let Values::Normal { mean, .. } = rate.values { mean } else { rate.extent[0] };
         node.require(least >= 0.0, "must not be negative")?;
-        let (whose, highest) = match correlation {
-            0.0 => ("a neuron", rate.extent[1]),
-            _ => ("the common train, at rate / correlation,", rate.extent[1] / correlation),
-        };
+        let highest = rate.extent[1];
         if highest * dt > 1.0 + 1e-12 {
             let error =
-                node.error(format!("has {whose} fire at {highest} Hz, which is more than once a step"));
+                node.error(format!("has a neuron fire at {highest} Hz, which is more than once a step"));
             return Err(error.help("lower the rate, or shorten `dt`"));
         }
         Ok(Model::Poisson(Poisson { rate: PoissonRate::Fixed(rate.values), correlation }))

@@ -31,7 +31,7 @@ impl Draft<'_> {
         let (v, millivolts) = (Expr::var(Var::State(0)), Measure::Firm(Dimension::VOLTAGE));
         let (mut variables, inputs) = self.read_receptors(fields.named("receptors")?, 1, millivolts)?;
         let derivative = inputs.iter().fold(rest - &v + drive + Var::Input, |sum, input| sum + input) / &tau;
-        let noise = (!noise.is_zero()).then(|| noise * kick(Expr::number(dt) / tau, method));
+        let noise = (!noise.is_zero()).then(|| noise * unit_noise(Expr::number(dt) / tau, method));
         variables.insert(
             0,
             Variable { noise, held: true, ..variable("v", millivolts, self.start()?, derivative) },
@@ -54,12 +54,13 @@ impl Draft<'_> {
     }
 }
 
-/// The noise in each step that gives the free membrane a standard deviation of 1. `step` is `dt / tau`.
-fn kick(step: Expr, method: Method) -> Expr {
-    // This is 1 - d², where a step keeps the share d of a deviation.
-    let lost = match method {
+/// The `noise` of a voltage whose free standard deviation is 1. `step` is `dt / tau`.
+fn unit_noise(step: Expr, method: Method) -> Expr {
+    // Explicit methods add the draw as it is. It must make up 1 - d², where a step keeps the share d of a deviation.
+    let variance = match method {
+        Method::Exponential | Method::ExponentialEuler => &step * 2.0,
         Method::Euler => &step * (Expr::number(2.0) - &step),
-        _ => &step * 2.0 * (&step * -2.0).unary(Op::Exprel),
+        Method::Rk2 | Method::Rk4 => &step * 2.0 * (&step * -2.0).unary(Op::Exprel),
     };
-    lost.unary(Op::Sqrt)
+    variance.unary(Op::Sqrt)
 }

@@ -13,18 +13,6 @@ use crate::model::{Connect, Projection, Values};
 /// The weights that stand beside listed pairs.
 pub type Saved = Option<Arc<[f64]>>;
 
-/// About how many synapses there will be. Where the probability varies, the most that there can be.
-pub fn expected_synapses(projection: &Projection) -> f64 {
-    let (sources, targets) = (projection.from.size() as f64, projection.to.size() as f64);
-    match &projection.connect {
-        Connect::All => sources * targets,
-        Connect::OneToOne => targets,
-        Connect::Probability(probability) => sources * targets * probability.as_number().unwrap_or(1.0),
-        Connect::Indegree(count) => *count as f64 * targets,
-        Connect::Pairs(pairs) => pairs.len() as f64,
-    }
-}
-
 impl Draft<'_> {
     pub fn connect(&mut self) -> Result<Saved> {
         let recurrent = self.projection.from.population == self.projection.to.population;
@@ -52,7 +40,7 @@ impl Draft<'_> {
                 pairs
             }
         };
-        let count = expected_synapses(&self.projection);
+        let count = self.projection.synapse_count();
         if let Connect::Probability(probability) = &self.projection.connect {
             let values = probability.as_number().map_or(Values::Expr(probability.clone()), Values::Same);
             let [low, high] = self.context.extent(node, &values, &self.points())?;

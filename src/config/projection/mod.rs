@@ -16,8 +16,6 @@ use super::rule::{self, Host};
 use super::tree::{Entry, Node, Value};
 use crate::model::{Delay, Endpoint, Model, Output, Population, Projection, Var};
 
-pub use connect::expected_synapses;
-
 pub fn read_all(
     context: &Context,
     entries: &[Entry],

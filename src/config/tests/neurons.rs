@@ -40,10 +40,11 @@ fn lif_is_its_equation() {
 
 #[test]
 fn noise_gives_the_free_membrane_its_stated_spread() {
-    for (method, kept) in [("exponential", (-0.005f64).exp()), ("euler", 0.995)] {
+    // The share of the variance that leaks away in a step: at its rate of `2 / tau`, or in one of Euler's steps.
+    for (method, leak) in [("exponential", 0.01_f64), ("euler", 1.0 - 0.995 * 0.995)] {
         let lif = neuron(&["populations.y.noise=3 mV", &format!("populations.y.method={method}")]);
         let kick = lif.variables[0].noise.as_ref().unwrap().as_number().unwrap();
-        assert_close(kick / (1.0 - kept * kept).sqrt(), 3.0);
+        assert_close(kick / leak.sqrt(), 3.0);
     }
 }
 

@@ -91,7 +91,6 @@ fn faults_of_spiking_networks_are_named() {
         populations.y.drive={ expr = "2 ms + 1 mV" } => a time and a voltage
         populations.y.background=[{ count = 1, rate = "1 Hz", weight = -1, receptor = "exc" }] => conductance
         populations.x.rate=20 kHz => more than once a step
-        populations.x.rate=2 kHz & populations.x.correlation=0.1 => common train
         populations.x.rate=y => size 2
         populations.x={ model = "spike_times", times = [[1]] } => needs `unit`
         populations.x={ model = "spike_times", times = [[1]], unit = "ms", shift = "-2 ms" } => before the run

@@ -43,8 +43,8 @@ fn of_run(variant: &ReportedVariant) -> Vec<Value> {
         notes.extend((phases.len() > 1).then(|| format!("Phase by phase, {by_phase}.")));
         card(name, verdict.regime.to_string(), format!("{}{detail}.", meaning(verdict.regime)), notes)
     };
-    let overflow = whole.stopped_at.map(|step| {
-        card("run", "stopped".into(), format!("A value overflowed in step {}.", count(step)), Vec::new())
+    let overflow = whole.stop().map(|(step, why)| {
+        card("run", "stopped".into(), format!("In step {}, {why}.", count(step)), Vec::new())
     });
     let is_news = |(_, (_, figures)): &(usize, (&String, &ProjectionFigures))| {
         figures.verdict.regime != Regime::Static || !figures.notes.is_empty() || whole.projections.len() == 1

@@ -16,7 +16,7 @@ pub use self::shard::Shard;
 pub(super) use self::shard::spans;
 pub use self::table::Table;
 use super::capacity::{MODEST, free_memory};
-use super::checkpoint::Keep;
+use super::checkpoint::CheckpointPolicy;
 use super::error::{Error, Result, unusable};
 use super::identity::Identity;
 use super::monitor::{Alarm, Clock, Job, Monitor, Saving, Times};
@@ -147,8 +147,8 @@ impl<'a> Sweeper<'a> {
         let state =
             self.workspace.map(|workspace| workspace.point_checkpoint(self.study, points[0], members[0]));
         let alarm = &mut Alarm::new(self.saving);
-        let keep = state.clone().map(|path| Keep { path, last: None, alarm, preview: None });
-        let summaries = subject::run_batch(members, job, keep)?;
+        let policy = state.clone().map(|path| CheckpointPolicy { path, last: None, alarm, preview: None });
+        let summaries = subject::run_batch(members, job, policy)?;
         let entry = |(summary, member): (_, &&Experiment)| Entry::new(summary, &member.expectations);
         let entries: Vec<_> = summaries.iter().zip(members).map(entry).collect();
 

@@ -10,8 +10,8 @@ use std::path::Path;
 
 use hebb::analysis::{ProjectionFigures, summarize};
 use hebb::config::{Document, Overrides};
-use hebb::engine::{Detail, Outcome, Simulation};
 use hebb::model::Network;
+use hebb::simulation::{Detail, MonitoredRun, Outcome};
 
 const LINEAR: &str = "model = 'rate', size = 1";
 
@@ -47,7 +47,7 @@ impl Pair<'_> {
 }
 
 fn run(network: &Network, detail: Detail) -> Outcome {
-    let mut simulation = Simulation::new(network, detail);
-    simulation.advance(network.steps(), &mut ()).unwrap();
-    simulation.outcome(0)
+    let mut run = MonitoredRun::new(network, detail);
+    run.advance(network.steps(), &mut ()).unwrap();
+    run.outcome(0).unwrap()
 }

@@ -3,8 +3,8 @@
 use hebb::analysis::Growth::{Exponential, Linear};
 use hebb::analysis::Regime::*;
 use hebb::analysis::{Growth, Regime, summarize};
-use hebb::engine::Detail;
 use hebb::model::figures::FIGURES;
+use hebb::simulation::Detail;
 
 use super::{LINEAR, Pair, run};
 

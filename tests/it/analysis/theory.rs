@@ -1,7 +1,7 @@
 //! Forecasts against closed forms, and against the simulation.
 
 use hebb::analysis::{Forecast, Prediction, Regime, Verdict, forecast, summarize};
-use hebb::engine::Detail;
+use hebb::simulation::Detail;
 
 use super::{LINEAR, Pair, run};
 use crate::common::Lab;

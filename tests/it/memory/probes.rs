@@ -1,7 +1,7 @@
 //! Cues, passes and the order of updates.
 
 use hebb::Study;
-use hebb::study::Course;
+use hebb::study::Trajectory;
 
 use super::{Rows, binary, drives, graded, matrix, notes, rows, stored};
 use crate::common::{Lab, assert_close};
@@ -64,7 +64,7 @@ fn asynchronous_updates_lower_the_energy_until_they_reach_a_fixed_point() {
     let weights = rows(&lab, "memory.weights");
     assert!(rows(&lab, "noisy.recall").iter().all(|state| signs(&weights, state) == *state));
     let findings = Study::from_text(&text).unwrap().simulate().unwrap();
-    let Course::Memory(outcome) = &findings.runs[0].course else { panic!("it is a memory") };
+    let Trajectory::Memory(outcome) = &findings.runs[0].trajectory else { panic!("it is a memory") };
     for example in &outcome.probes[1].examples {
         assert!(example.energies.len() > 1 && example.energies.is_sorted_by(|before, after| after <= before));
         let energy = -0.5 * super::dot(&example.response, &drives(&weights, &example.response));

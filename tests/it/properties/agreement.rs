@@ -1,10 +1,10 @@
 //! The engine against the reference evaluator.
 
-use hebb::engine::{Detail, Simulation, WeightStats, Weights};
 use hebb::model::{Connect, Network, Precision, Recorded};
+use hebb::simulation::{Cause, Simulation, WeightStats, Weights};
 
-use super::course::{Course, network, recorded};
 use super::generate::{Dice, Size};
+use super::trajectory::{Trajectory, network, recorded};
 use super::{Batch, for_each_experiment};
 use crate::reference::{Draws, Reference};
 
@@ -12,7 +12,7 @@ use crate::reference::{Draws, Reference};
 struct Trial {
     network: Network,
     first: Vec<Weights>,
-    course: Course,
+    trajectory: Trajectory,
 }
 
 /// What is compared, and its values.
@@ -24,29 +24,29 @@ impl Draws for Trial {
     }
 
     fn activity(&self, population: usize, step: usize) -> &[f64] {
-        &self.course.tape.rows(Recorded::Activity { population })[step]
+        &self.trajectory.tape.rows(Recorded::Activity { population })[step]
     }
 
     fn spikes(&self, population: usize, step: usize) -> &[u32] {
-        self.course.tape.fired(population, step)
+        self.trajectory.tape.fired(population, step)
     }
 
     fn regrew(&self, projection: usize, step: usize, place: usize) -> bool {
-        self.course.tape.rows(Recorded::Weights { projection })[step][place] != 0.0
+        self.trajectory.tape.rows(Recorded::Weights { projection })[step][place] != 0.0
     }
 }
 
 impl Trial {
     fn new(network: &Network) -> Self {
         let network = recorded(network);
-        let mut simulation = Simulation::new(&network, Detail::Full);
+        let mut simulation = Simulation::new(&network);
         let first = (0..network.circuit().projections.len()).map(|k| simulation.weights(k)).collect();
-        Self { course: Course::of(&network), network, first }
+        Self { trajectory: Trajectory::of(&network), network, first }
     }
 
     /// The engine's values after `step`, with the labels and order of `expected`.
     fn found(&self, step: usize) -> Readings {
-        let (tape, whole) = (&self.course.tape, &self.course.outcome.whole);
+        let (tape, whole) = (&self.trajectory.tape, &self.trajectory.outcome.whole);
         let mut all = Readings::new();
         for what in self.network.record.recordings.iter().map(|recording| recording.what) {
             let values = match what {
@@ -68,7 +68,10 @@ impl Trial {
         }
         if sample + 1 == whole.times.len() {
             all.extend(
-                self.course.weights.iter().map(|weights| ("final weights".into(), weights.values().to_vec())),
+                self.trajectory
+                    .weights
+                    .iter()
+                    .map(|weights| ("final weights".into(), weights.values().to_vec())),
             );
         }
         all
@@ -76,7 +79,7 @@ impl Trial {
 
     /// Which of the run's samples follows this step, for some of them and the last.
     fn sample(&self, step: usize) -> Option<usize> {
-        let times = &self.course.outcome.whole.times;
+        let times = &self.trajectory.outcome.whole.times;
         let sample = times.binary_search(&(step as u64 + 1)).ok()?;
         (sample % 7 == 1 || sample + 1 == times.len()).then_some(sample)
     }
@@ -87,7 +90,7 @@ impl Trial {
             all.push((format!("{what:?}"), reference.recorded(what)));
         }
         let Some(sample) = self.sample(step) else { return all };
-        let whole = &self.course.outcome.whole;
+        let whole = &self.trajectory.outcome.whole;
         for (k, track) in whole.projections.iter().enumerate() {
             let weight = |&(pre, post): &(u32, u32)| reference.weight(k, pre as usize, post as usize);
             all.push((format!("the tracked weights of {k}"), track.synapses.iter().map(weight).collect()));
@@ -116,7 +119,7 @@ impl Trial {
 
     /// Whether errors as small as rounding's change the reference's own results by this step.
     /// They do in a chaotic network, and where a tie or a threshold is met exactly.
-    fn is_touchy(&self, step: usize, [rounding, tolerance]: [f64; 2], seed: u64) -> bool {
+    fn is_sensitive_to_rounding(&self, step: usize, [rounding, tolerance]: [f64; 2], seed: u64) -> bool {
         let (mut plain, mut disturbed) =
             (Reference::new(&self.network, self), Reference::new(&self.network, self));
         let mut dice = Dice::new(seed);
@@ -160,19 +163,18 @@ pub fn agrees(network: &Network) -> bool {
         if network.precision == Precision::F32 { (1e-6, 2e-4) } else { (1e-14, 1e-9) };
     let trial = Trial::new(network);
     let mut reference = Reference::new(&trial.network, &trial);
-    for step in 0..trial.course.outcome.whole.end() as usize {
+    for step in 0..trial.trajectory.outcome.whole.end() as usize {
         reference.step();
         if let Some(difference) = difference(&trial.found(step), &trial.expected(&reference, step), tolerance)
         {
-            // The engine takes a voltage beyond a million for an upswing, which the reference knows nothing of.
-            let variables = reference.groups.iter().flat_map(|group| group.variables.iter().flatten());
-            let is_wild = variables.into_iter().any(|value| value.abs() > 1e5);
-            let is_touchy = || (0..6).any(|seed| trial.is_touchy(step, [rounding, tolerance], seed));
-            assert!(is_wild || is_touchy(), "after step {step}, {difference}");
+            let is_sensitive =
+                (0..6).any(|seed| trial.is_sensitive_to_rounding(step, [rounding, tolerance], seed));
+            assert!(is_sensitive, "after step {step}, {difference}");
             return false;
         }
     }
-    if let Some(overflow) = &trial.course.outcome.overflow {
+    if let Some(overflow) = trial.trajectory.outcome.overflow.as_ref().filter(|it| it.cause == Cause::Growth)
+    {
         let values = reference
             .groups
             .iter()
@@ -191,7 +193,7 @@ fn check(batch: Batch, set: &[&str]) {
         whole += usize::from(agrees(&network(text, &set)));
     });
     println!("{whole} of {cases} were compared to their end");
-    assert!(cases - whole <= 1 + cases / 4);
+    assert!(cases - whole <= cases / 4);
 }
 
 fn plain(size: Size, count: u64, work: usize) -> Batch {
@@ -249,8 +251,8 @@ fn a_root_of_the_distance_to_a_bound_stays_a_number() {
         populations.y = { model = 'poisson', size = 2, rate = '80 Hz' }
         projections.w = { from = 'x', to = 'y', weights = 0.1, bounds = [0, 0.1] }";
     for rule in ["on_post='0.01 * (1 - w / w_max)^0.4'", "dw='sqrt(1 - w / w_max)'"] {
-        let course = Course::of(&network(text, &[format!("projections.w.rule.{rule}")]));
-        assert_eq!((&course.outcome.overflow, course.weights[0].values()), (&None, &[0.1; 8][..]));
+        let trajectory = Trajectory::of(&network(text, &[format!("projections.w.rule.{rule}")]));
+        assert_eq!((&trajectory.outcome.overflow, trajectory.weights[0].values()), (&None, &[0.1; 8][..]));
     }
 }
 

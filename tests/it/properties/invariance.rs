@@ -1,11 +1,13 @@
 //! What must not change a single bit of the results.
 
-use hebb::engine::{Detail, Outcome, Simulation, batches};
 use hebb::model::{Connect, Network, Phase, Recorded};
+use hebb::simulation::{Detail, MonitoredRun, Outcome, Tuning, batches};
 use rayon::ThreadPoolBuilder;
 
-use super::course::{Course, Tape, assert_same, network, recorded};
 use super::generate::{Dice, Size};
+use super::trajectory::{
+    Tape, Trajectory, advance_and_keep, assert_same, network, recorded, reloaded, settling_every,
+};
 use super::{Batch, for_each_experiment};
 use crate::common::Lab;
 
@@ -35,7 +37,7 @@ fn the_thread_count_changes_nothing() {
     let pools = [1, 2, 5].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
     let check = |text: &str, dice: &mut Dice| {
         let network = varied(text, dice);
-        let [alone, pair, many] = pools.each_ref().map(|pool| pool.install(|| Course::of(&network)));
+        let [alone, pair, many] = pools.each_ref().map(|pool| pool.install(|| Trajectory::of(&network)));
         alone.assert_same(&pair);
         alone.assert_same(&many);
     };
@@ -50,7 +52,7 @@ fn recording_changes_nothing() {
         let (full, mut thin) = (recorded(&plain), recorded(&plain));
         thin.record.every = dice.whole(1..=9) as u64;
         thin.record.recordings.retain(|_| dice.chance(0.5));
-        let [plain, all, some] = [&plain, &full, &thin].map(Course::of);
+        let [plain, all, some] = [&plain, &full, &thin].map(Trajectory::of);
         for other in [&all, &some] {
             assert_same(&(&plain.weights, &plain.outcome), &(&other.weights, &other.outcome));
         }
@@ -82,7 +84,7 @@ fn chosen_neurons_are_recorded_as_they_are_among_all() {
             widths.push(width);
             true
         });
-        let (all, chosen) = (Course::of(&full), Course::of(&some));
+        let (all, chosen) = (Trajectory::of(&full), Trajectory::of(&some));
         for (recording, width) in some.record.recordings.iter().zip(widths) {
             let pick = |row: &Vec<f64>| {
                 recording.only.iter().flatten().flat_map(|i| row[i * width..][..width].to_vec()).collect()
@@ -97,14 +99,15 @@ fn chosen_neurons_are_recorded_as_they_are_among_all() {
 fn pausing_and_looking_change_nothing() {
     for_each_experiment(mixed(65), |text, dice| {
         let network = varied(text, dice);
-        let (mut simulation, mut tape) = (Simulation::new(&network, Detail::Full), Tape::new(&network));
+        let (mut run, mut tape) = (MonitoredRun::new(&network, Detail::Full), Tape::new(&network));
         for _ in 0..12 {
             let most = dice.pick(&[1, 5, network.steps() as usize / 4]);
-            simulation.advance(dice.whole(0..=most) as u64, &mut tape).unwrap();
-            simulation.weights(0);
-            simulation.outcome(0);
+            run.advance(dice.whole(0..=most) as u64, &mut tape).unwrap();
+            run.simulation().weights(0);
+            run.simulation().state();
+            run.save().map(|_| run.outcome(0));
         }
-        Course::finish(simulation, tape).assert_same(&Course::of(&network));
+        Trajectory::finish(run, tape).assert_same(&Trajectory::of(&network));
     });
 }
 
@@ -120,22 +123,26 @@ fn phases_that_set_nothing_change_nothing() {
         };
         let phases =
             whole.phases.iter().enumerate().flat_map(halves).filter(|phase| phase.steps > 0).collect();
-        let [mut split, mut whole] = [&Network { phases, ..whole.clone() }, &whole].map(Course::of);
-        for course in [&mut split, &mut whole] {
-            course.tape.phase_weights.clear();
-            course.outcome.phases.clear();
+        let [mut split, mut whole] = [&Network { phases, ..whole.clone() }, &whole].map(Trajectory::of);
+        for trajectory in [&mut split, &mut whole] {
+            trajectory.tape.phase_weights.clear();
+            trajectory.outcome.phases.clear();
         }
         split.assert_same(&whole);
     });
 }
 
-/// Runs `before` for some steps, saves it, and goes on from those bytes as `after`.
-fn resumed(before: &Network, steps: u64, after: &Network) -> Course {
-    let (mut simulation, mut tape, mut bytes) =
-        (Simulation::new(before, Detail::Full), Tape::new(before), Vec::new());
-    simulation.advance(steps, &mut tape).unwrap();
-    simulation.save(&mut bytes).unwrap();
-    Course::finish(Simulation::load(after, Detail::Full, &mut &bytes[..]).unwrap(), tape)
+/// Runs `before` for some steps, saves it, and goes on from those bytes as `after`. It must end as an unbroken run does.
+fn check_resumed(before: &Network, steps: u64, after: &Network, dice: &mut Dice) {
+    let tuning = settling_every(dice.pick(&[8, 16, 64]));
+    let (mut run, mut tape) = (MonitoredRun::tuned(before, Detail::Full, tuning), Tape::new(before));
+    advance_and_keep(&mut run, steps, &mut tape);
+    // A run that is looking for the step of its overflow saves itself only once it has found that.
+    let resumed = reloaded(&mut run, after, tuning).unwrap_or_else(|| {
+        run.advance(u64::MAX, &mut tape).unwrap();
+        reloaded(&mut run, after, tuning).unwrap()
+    });
+    Trajectory::finish(resumed, tape).assert_same(&Trajectory::tuned(after, tuning));
 }
 
 #[test]
@@ -144,7 +151,7 @@ fn saving_and_loading_change_nothing() {
         let network = varied(text, dice);
         let stop = [0, network.phases[0].steps, dice.whole(1..=network.steps() as usize) as u64];
         let stop = stop[dice.whole(0..=5).min(2)];
-        resumed(&network, stop, &network).assert_same(&Course::of(&network));
+        check_resumed(&network, stop, &network, dice);
     };
     for_each_experiment(mixed(65), check);
     for_each_experiment(large(3), check);
@@ -158,31 +165,37 @@ fn an_extended_run_equals_a_long_one() {
         let mut short = long.clone();
         let last = short.phases.last_mut().unwrap();
         last.steps = dice.whole(1..=last.steps as usize) as u64;
-        resumed(&short, short.steps(), &long).assert_same(&Course::of(&long));
+        check_resumed(&short, short.steps(), &long, dice);
     });
 }
 
-fn outcomes(mut simulation: Simulation, points: usize) -> Vec<Outcome> {
-    while !simulation.is_finished() {
-        simulation.advance(u64::MAX, &mut ()).unwrap();
+fn outcomes(mut run: MonitoredRun, points: usize) -> Vec<Option<Outcome>> {
+    while !run.is_finished() {
+        run.advance(u64::MAX, &mut ()).unwrap();
     }
-    (0..points).map(|point| simulation.outcome(point)).collect()
+    (0..points).map(|point| run.outcome(point)).collect()
 }
 
 /// Gives the number of points that joined another's batch.
 fn check_points(points: &[Network]) -> usize {
     let mut shared = 0;
-    for batch in batches(&points.iter().collect::<Vec<_>>()) {
+    for batch in batches(&points.iter().collect::<Vec<_>>(), Tuning::default()) {
         let members: Vec<&Network> = batch.iter().map(|&k| &points[k]).collect();
         shared += members.len() - 1;
-        for (together, point) in outcomes(Simulation::together(&members), members.len()).iter().zip(members) {
-            assert_same(together, &outcomes(Simulation::new(point, Detail::Sweep), 1)[0]);
-            let full = Course::of(point).outcome;
+        let together = outcomes(MonitoredRun::together(&members, Tuning::default()), members.len());
+        for (together, point) in together.into_iter().zip(members) {
+            let alone = outcomes(MonitoredRun::new(point, Detail::Sweep), 1).remove(0).unwrap();
+            // One that overflows beside others is left to be run alone.
+            assert_same(
+                &together.as_ref(),
+                &Some(&alone).filter(|_| together.is_some() || alone.overflow.is_none()),
+            );
+            let full = Trajectory::of(point).outcome;
             let coarse = |of: &Outcome| {
                 let at = |k: usize| (of.whole.times[k], of.whole.projections[0].stats[k]);
                 (of.overflow.clone(), of.whole.coarse_samples().into_iter().map(at).collect::<Vec<_>>())
             };
-            assert_same(&coarse(together), &coarse(&full));
+            assert_same(&coarse(&alone), &coarse(&full));
         }
     }
     shared

@@ -2,8 +2,8 @@
 
 use hebb::model::{Norm, Normalize, Projection, Recorded};
 
-use super::course::{Course, network, recorded};
 use super::generate::Size;
+use super::trajectory::{Trajectory, network, recorded};
 use super::{Batch, for_each_experiment};
 use crate::common::assert_close;
 
@@ -29,18 +29,18 @@ fn bounds_and_normalisation_always_hold() {
         Batch { sizes: vec![Size::Small, Size::Narrow, Size::Medium], count: 120, noisy: true, work: 30_000 };
     for_each_experiment(batch, |text, _| {
         let network = recorded(&network(text, &[]));
-        let course = Course::of(&network);
+        let trajectory = Trajectory::of(&network);
         for (k, own) in network.circuit().projections.iter().enumerate() {
             let allowed = |w: &f64| (own.bounds[0]..=own.bounds[1]).contains(w) && w.is_finite();
-            let rows = course.tape.rows(Recorded::Weights { projection: k });
+            let rows = trajectory.tape.rows(Recorded::Weights { projection: k });
             assert!(rows.iter().flatten().all(allowed), "{} left its bounds", own.name);
             let learns = network.phases.last().unwrap().circuit.projections[k].learning;
             let just_acted =
                 |normalize: &Normalize| network.steps().is_multiple_of(normalize.every) && learns;
-            let plain = own.prune.is_none() && own.self_connections && course.outcome.overflow.is_none();
+            let plain = own.prune.is_none() && own.self_connections && trajectory.outcome.overflow.is_none();
             let Some(normalize) = own.normalize.filter(just_acted).filter(|_| plain) else { continue };
             let mut rows = vec![Vec::new(); own.from.size().max(own.to.size())];
-            course.weights[k]
+            trajectory.weights[k]
                 .entries()
                 .for_each(|(pre, post, w)| rows[if normalize.outgoing { pre } else { post }].push(w));
             rows_checked += rows.iter().filter(|row| check_row(row, own, normalize)).count();
@@ -66,11 +66,11 @@ fn an_overflow_stops_the_run_at_its_exact_step() {
                 projections.w = {{ from = 'x', to = 'y', connect = '{connect}', weights.expr = 'i + j == 0', rule.{rule} }}
                 record.weights = ['w']"
             );
-            let course = Course::of(&network(&text, &[]));
-            let overflow = course.outcome.overflow.unwrap();
+            let trajectory = Trajectory::of(&network(&text, &[]));
+            let overflow = trajectory.outcome.overflow.unwrap();
             assert_eq!((overflow.step, overflow.projections), (step, vec![1]));
-            assert_eq!(course.weights[1].values()[0], 2.0_f64.powi(step as i32));
-            assert_eq!(course.tape.rows(Recorded::Weights { projection: 1 }).len() as u64, step);
+            assert_eq!(trajectory.weights[1].values()[0], 2.0_f64.powi(step as i32));
+            assert_eq!(trajectory.tape.rows(Recorded::Weights { projection: 1 }).len() as u64, step);
         }
     }
 }
@@ -78,14 +78,14 @@ fn an_overflow_stops_the_run_at_its_exact_step() {
 #[test]
 fn the_lower_index_wins_a_tie() {
     let text = "steps = 1\npopulations.y = { model = 'rate', bias = [1, 2, 3, 2, 2], winners = 3 }";
-    let course = Course::of(&recorded(&network(text, &[])));
-    assert_eq!(course.tape.rows(Recorded::Activity { population: 0 }), [[0.0, 2.0, 3.0, 2.0, 0.0]]);
+    let trajectory = Trajectory::of(&recorded(&network(text, &[])));
+    assert_eq!(trajectory.tape.rows(Recorded::Activity { population: 0 }), [[0.0, 2.0, 3.0, 2.0, 0.0]]);
 }
 
 #[test]
 fn an_edge_in_time_falls_on_its_exact_step() {
     let text = "dt = '1 ms'\nsteps = 9000\npopulations.x = { model = 'signal', size = 1, value = 'mod(t, 0.1) < 0.05' }";
-    let course = Course::of(&recorded(&network(text, &[])));
+    let trajectory = Trajectory::of(&recorded(&network(text, &[])));
     let expected: Vec<_> = (0..9000).map(|n| [f64::from(n % 100 < 50)]).collect();
-    assert!(course.tape.rows(Recorded::Activity { population: 0 }) == expected);
+    assert!(trajectory.tape.rows(Recorded::Activity { population: 0 }) == expected);
 }

@@ -4,11 +4,13 @@
 //! The text of each experiment that fails is left in cargo's scratch folder.
 
 mod agreement;
-pub mod course;
+pub mod trajectory;
 
+mod fast_paths;
 mod generate;
 mod invariance;
 mod limits;
+pub mod state;
 mod statistics;
 mod waiting;
 

@@ -2,10 +2,10 @@
 
 use hebb::model::Recorded;
 
-use super::course::{Course, network, recorded};
+use super::trajectory::{Trajectory, network, recorded};
 
-fn run(text: &str) -> Course {
-    Course::of(&recorded(&network(text, &[])))
+fn run(text: &str) -> Trajectory {
+    Trajectory::of(&recorded(&network(text, &[])))
 }
 
 /// A column for each neuron.
@@ -13,20 +13,22 @@ fn columns(rows: &[Vec<f64>]) -> Vec<Vec<f64>> {
     (0..rows[0].len()).map(|i| rows.iter().map(|row| row[i]).collect()).collect()
 }
 
-fn activity(course: &Course) -> &[Vec<f64>] {
-    course.tape.rows(Recorded::Activity { population: 0 })
+fn activity(trajectory: &Trajectory) -> &[Vec<f64>] {
+    trajectory.tape.rows(Recorded::Activity { population: 0 })
 }
 
-fn first_variable(course: &Course) -> &[Vec<f64>] {
-    course.tape.rows(Recorded::Variable { population: 0, variable: 0 })
+fn first_variable(trajectory: &Trajectory) -> &[Vec<f64>] {
+    trajectory.tape.rows(Recorded::Variable { population: 0, variable: 0 })
 }
 
 /// For each neuron of the first population, 1 or 0 in each step.
-fn trains(course: &Course) -> Vec<Vec<f64>> {
+fn trains(trajectory: &Trajectory) -> Vec<Vec<f64>> {
     let train = |i| {
-        (0..activity(course).len()).map(|step| f64::from(course.tape.fired(0, step).contains(&i))).collect()
+        (0..activity(trajectory).len())
+            .map(|step| f64::from(trajectory.tape.fired(0, step).contains(&i)))
+            .collect()
     };
-    (0..activity(course)[0].len() as u32).map(train).collect()
+    (0..activity(trajectory)[0].len() as u32).map(train).collect()
 }
 
 fn mean(values: &[f64]) -> f64 {
@@ -89,14 +91,14 @@ fn rate_inputs_have_their_means_and_covariances_and_no_memory() {
 #[test]
 fn shuffled_patterns_each_come_once_a_round_and_random_ones_do_not() {
     let shown = |order: &str| {
-        let course = run(&format!(
+        let trajectory = run(&format!(
             "steps = 24000
             populations.x = {{ model = 'patterns', data = [[0], [1], [2], [3]], order = '{order}', hold = 3 }}
             populations.twin = {{ model = 'patterns', data = [[0], [1], [2], [3]], follows = 'x' }}"
         ));
-        assert_eq!(activity(&course), course.tape.rows(Recorded::Activity { population: 1 }));
-        assert!(activity(&course).chunks(3).all(|held| held[0] == held[1] && held[0] == held[2]));
-        activity(&course).iter().step_by(3).map(|row| row[0]).collect::<Vec<_>>()
+        assert_eq!(activity(&trajectory), trajectory.tape.rows(Recorded::Activity { population: 1 }));
+        assert!(activity(&trajectory).chunks(3).all(|held| held[0] == held[1] && held[0] == held[2]));
+        activity(&trajectory).iter().step_by(3).map(|row| row[0]).collect::<Vec<_>>()
     };
     let (shuffled, random) = (shown("shuffle"), shown("random"));
     assert!(shuffled.chunks(4).all(|round| (0..4).all(|row| round.contains(&f64::from(row)))));
@@ -159,13 +161,13 @@ fn correlated_poisson_neurons_share_their_spikes() {
 #[test]
 fn poisson_neurons_follow_the_last_step_of_a_population() {
     for size in [1, 20] {
-        let course = run(&format!(
+        let trajectory = run(&format!(
             "dt = '1 ms'
             steps = 4000
             populations.x = {{ model = 'poisson', size = 20, rate = 'r' }}
             populations.r = {{ model = 'signal', size = {size}, value = '400 * mod(n + i, 4) - 100' }}"
         ));
-        for (i, train) in trains(&course).iter().enumerate() {
+        for (i, train) in trains(&trajectory).iter().enumerate() {
             for (phase, p) in [0.0, 0.3, 0.7, 1.0].into_iter().enumerate() {
                 let steps = (1..4000).filter(|n| (n - 1 + i % size) % 4 == phase);
                 assert_mean(&steps.map(|n| train[n]).collect::<Vec<_>>(), p);
@@ -191,7 +193,7 @@ fn a_phase_changes_a_poisson_rate_at_once() {
 #[test]
 fn background_input_is_a_poisson_count() {
     for count in [1, 30, 400, 20_000] {
-        let course = run(&format!(
+        let trajectory = run(&format!(
             "dt = '1 ms'
             steps = 300
             [populations.y]
@@ -203,7 +205,7 @@ fn background_input_is_a_poisson_count() {
         ));
         let steps = |v: &Vec<f64>| v.windows(2).map(|pair| 2.0 * (pair[1] - pair[0])).collect::<Vec<_>>();
         let (counts, expected): (Vec<_>, _) =
-            (columns(first_variable(&course)).iter().flat_map(steps).collect(), 0.02 * f64::from(count));
+            (columns(first_variable(&trajectory)).iter().flat_map(steps).collect(), 0.02 * f64::from(count));
         assert!(counts.iter().all(|count| count.fract() == 0.0));
         assert_moments(&counts, expected, expected);
         assert_mean(&counts.iter().map(|count| (count - expected).powi(3)).collect::<Vec<_>>(), expected);
@@ -214,7 +216,7 @@ fn background_input_is_a_poisson_count() {
 /// Each step adds the mean count's weight to a current, and leaves `kept` of what was there.
 #[test]
 fn background_input_keeps_a_receptor_at_its_mean() {
-    let course = run("dt = '1 ms'
+    let trajectory = run("dt = '1 ms'
         steps = 400
         [populations.y]
         model = 'lif'
@@ -226,22 +228,22 @@ fn background_input_keeps_a_receptor_at_its_mean() {
         receptors.exc.tau = '10 ms'
         background = [{ count = 100, rate = '20 Hz', weight = 0.5, receptor = 'exc' }]");
     let kept = (-0.1f64).exp();
-    let currents = course.tape.rows(Recorded::Variable { population: 0, variable: 1 });
+    let currents = trajectory.tape.rows(Recorded::Variable { population: 0, variable: 1 });
     for step in [200, 250, 300, 350] {
         assert_mean(&currents[step], 1.0 / (1.0 - kept));
     }
 }
 
 /// The weights from 100 neurons to 100 after ten steps, in each of which all of them fire.
-fn weights(keys: &str) -> hebb::engine::Weights {
-    let mut course = run(&format!(
+fn weights(keys: &str) -> hebb::simulation::Weights {
+    let mut trajectory = run(&format!(
         "dt = '1 ms'
         steps = 10
         populations.x = {{ model = 'poisson', size = 100, rate = '1000 Hz' }}
         populations.y = {{ model = 'poisson', size = 100, rate = '1000 Hz' }}
         projections.w = {{ from = 'x', to = 'y', {keys} }}"
     ));
-    course.weights.remove(0)
+    trajectory.weights.remove(0)
 }
 
 #[test]
@@ -298,11 +300,11 @@ fn connections_follow_their_probability_by_distance() {
 /// The engine steps a large population in parts, which must not repeat each other's draws.
 #[test]
 fn no_two_neurons_or_synapses_share_their_noise() {
-    let course = run("steps = 2
+    let trajectory = run("steps = 2
         populations.y = { model = 'rate', size = 600, noise = 1 }
         populations.x = { model = 'constant', size = 300, value = 0 }
         projections.w = { from = 'x', to = 'y', weights = 0, rule.dw = 'randn()' }");
-    for mut draws in [activity(&course).concat(), course.weights[0].values().to_vec()] {
+    for mut draws in [activity(&trajectory).concat(), trajectory.weights[0].values().to_vec()] {
         draws.sort_by(f64::total_cmp);
         assert!(draws.windows(2).filter(|pair| pair[0] == pair[1]).count() <= draws.len() / 100);
     }

@@ -1,12 +1,14 @@
 //! Work that waits or runs ahead, in networks of a size and length that random experiments seldom have.
 
-use hebb::engine::{Detail, Simulation};
 use hebb::model::Network;
+use hebb::simulation::{Detail, MonitoredRun, Simulation};
 use rayon::ThreadPoolBuilder;
 
 use super::agreement::agrees;
-use super::course::{Course, Tape, assert_same, network, recorded};
 use super::generate::Dice;
+use super::trajectory::{
+    Tape, Trajectory, advance_and_keep, assert_same, network, recorded, reloaded, settling_every,
+};
 
 /// Sizes that fill neither a vector nor a pair of tiles.
 const LAYER: &str = "seed = 4
@@ -50,7 +52,6 @@ fn cells() -> Vec<Network> {
             &[&rewarded, "projections.w.bounds=[-inf, inf]", "projections.w.connect={ probability = 0.9 }"],
         ),
         varied(CELLS, phases, &[&rewarded]),
-        // These need the receptor's true value in every step.
         varied(CELLS, "", &["projections.w.rule.on_pre='1e-3 * exc_post'"]),
         varied(CELLS, "", &[&format!("populations.y={{ {ADAPTING} }}")]),
     ]
@@ -115,31 +116,25 @@ fn all_equal_the_reference() {
 fn no_stop_changes_a_bit() {
     let mut dice = Dice::new(1);
     for network in [layers(), cells()].concat() {
-        let (whole, watched) = (Course::of(&network), Course::of(&recorded(&network)));
+        let (whole, watched) = (Trajectory::of(&network), Trajectory::of(&recorded(&network)));
         assert_same(&(&whole.weights, &whole.outcome), &(&watched.weights, &watched.outcome));
-        let (mut simulation, mut tape) = (Simulation::new(&network, Detail::Full), Tape::new(&network));
-        while !simulation.is_finished() {
-            let mut bytes = Vec::new();
-            simulation.advance(dice.whole(1..=19) as u64, &mut tape).unwrap();
-            simulation.save(&mut bytes).unwrap();
-            if dice.chance(0.7) {
-                simulation = Simulation::load(&network, Detail::Full, &mut &bytes[..]).unwrap();
-            }
+        let tuning = settling_every(32);
+        let (mut run, mut tape) = (MonitoredRun::tuned(&network, Detail::Full, tuning), Tape::new(&network));
+        while !run.is_finished() {
+            advance_and_keep(&mut run, dice.whole(1..=39) as u64, &mut tape);
+            run = reloaded(&mut run, &network, tuning).filter(|_| dice.chance(0.7)).unwrap_or(run);
         }
-        Course::finish(simulation, tape).assert_same(&whole);
+        Trajectory::finish(run, tape).assert_same(&Trajectory::tuned(&network, tuning));
     }
 }
 
-/// A run this long is seldom sampled, so it takes whole blocks at a time.
 #[test]
 fn whole_blocks_give_the_bits_of_single_steps() {
-    for network in [layers(), cells()].concat().into_iter().filter(|network| network.phases.len() == 1) {
-        let mut long = network;
-        long.phases[0].steps = 1_000_000;
+    for network in [layers(), cells()].concat() {
         let [at_once, singly] = [300, 1].map(|steps| {
-            let mut simulation = Simulation::new(&long, Detail::Full);
-            (0..300 / steps).for_each(|_| simulation.advance(steps, &mut ()).unwrap());
-            simulation.weights(0)
+            let mut simulation = Simulation::new(&network);
+            (0..300 / steps).for_each(|_| simulation.advance(steps));
+            simulation.state()
         });
         assert_same(&at_once, &singly);
     }
@@ -154,6 +149,6 @@ fn the_thread_count_changes_no_bit() {
         "projections.w.bounds=[-0.06, 0.06]",
     ];
     let network = varied(LAYER, "", &set);
-    let [alone, shared] = pools.map(|pool| pool.install(|| Course::of(&network)));
+    let [alone, shared] = pools.map(|pool| pool.install(|| Trajectory::of(&network)));
     alone.assert_same(&shared);
 }

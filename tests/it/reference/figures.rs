@@ -1,7 +1,7 @@
 //! The state in the shapes in which a run reports it.
 
-use hebb::engine::WeightStats;
 use hebb::model::{Connect, Recorded};
+use hebb::simulation::WeightStats;
 
 use super::Reference;
 

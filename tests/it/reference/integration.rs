@@ -33,7 +33,8 @@ fn degree(expr: &Expr) -> usize {
     }
 }
 
-pub fn advance(method: Method, field: Field, x: &[f64], dt: f64) -> Vec<f64> {
+/// `linear` gives the factor of each variable in its own equation.
+pub fn advance(method: Method, field: Field, linear: &dyn Fn(usize) -> f64, x: &[f64], dt: f64) -> Vec<f64> {
     let k1 = field(x, 0.0);
     match method {
         Method::Euler => moved(x, dt, &k1),
@@ -45,8 +46,7 @@ pub fn advance(method: Method, field: Field, x: &[f64], dt: f64) -> Vec<f64> {
             (0..x.len()).map(|k| x[k] + dt / 6.0 * (k1[k] + 2.0 * k2[k] + 2.0 * k3[k] + k4[k])).collect()
         }
         Method::ExponentialEuler => {
-            let alone = |k: usize, value| field(&[&x[..k], &[value], &x[k + 1..]].concat(), 0.0)[k];
-            (0..x.len()).map(|k| exponential_euler(&|value| alone(k, value), x[k], dt)).collect()
+            (0..x.len()).map(|k| exponential_euler(x[k], k1[k], linear(k), dt)).collect()
         }
         Method::Exponential => exact(&|x| field(x, 0.0), x, dt),
     }
@@ -56,11 +56,35 @@ fn moved(x: &[f64], time: f64, speed: &[f64]) -> Vec<f64> {
     x.iter().zip(speed).map(|(x, speed)| x + time * speed).collect()
 }
 
-/// Solves the equation's tangent at `x` exactly.
-pub fn exponential_euler(rate: &dyn Fn(f64) -> f64, x: f64, dt: f64) -> f64 {
-    let h = 1e-3 * x.abs().max(1.0);
-    let slope = (8.0 * (rate(x + h) - rate(x - h)) - (rate(x + 2.0 * h) - rate(x - 2.0 * h))) / (12.0 * h);
-    x + rate(x) * if slope == 0.0 { dt } else { (slope * dt).exp_m1() / slope }
+/// Solves `x' = factor x + rest` exactly, where the rest stays as it is at this `rate` of change.
+pub fn exponential_euler(x: f64, rate: f64, factor: f64, dt: f64) -> f64 {
+    x + rate * if factor == 0.0 { dt } else { (factor * dt).exp_m1() / factor }
+}
+
+/// The factor of the first power of `var`, where `expr` is multiplied out and each function counts as a number.
+pub fn linear_factor(expr: &Expr, var: Var, read: &dyn Fn(Var) -> f64) -> f64 {
+    powers(expr, var, read).get(1).copied().unwrap_or(0.0)
+}
+
+fn powers(expr: &Expr, var: Var, read: &dyn Fn(Var) -> f64) -> Vec<f64> {
+    let of = |part| powers(part, var, read);
+    let at = |terms: &[f64], power: usize| terms.get(power).copied().unwrap_or(0.0);
+    match expr.node() {
+        Node::Var(own) if *own == var => vec![0.0, 1.0],
+        Node::Apply(Op::Neg, parts) => of(&parts[0]).iter().map(|term| -term).collect(),
+        Node::Apply(Op::Div, parts) => {
+            of(&parts[0]).iter().map(|term| term / super::evaluate(&parts[1], read)).collect()
+        }
+        Node::Apply(op @ (Op::Add | Op::Sub | Op::Mul), parts) => {
+            let (a, b) = (of(&parts[0]), of(&parts[1]));
+            let term = |power: usize| match op {
+                Op::Mul => (0..=power).map(|k| at(&a, k) * at(&b, power - k)).sum(),
+                _ => op.apply([at(&a, power), at(&b, power), 0.0]),
+            };
+            (0..a.len() + b.len()).map(term).collect()
+        }
+        _ => vec![super::evaluate(expr, read)],
+    }
 }
 
 /// The power series of the solution of `x' = A x + b`.

@@ -9,9 +9,9 @@ mod neurons;
 mod rule;
 mod synapses;
 
-use hebb::engine::Weights;
 use hebb::equation::Node;
 use hebb::model::{Circuit, Expr, Model, Network, Values, Var};
+use hebb::simulation::Weights;
 
 use neurons::Group;
 use synapses::Synapse;
@@ -81,8 +81,8 @@ impl<'a> Reference<'a> {
             }
             start += phase.steps as usize;
         }
-        let moves_on = self.circuit.populations.iter().any(|population| {
-            matches!(&population.model, Model::Patterns(own) if own.reset && self.now.is_multiple_of(own.hold as usize))
+        let moves_on = self.circuit.populations.iter().enumerate().any(|(p, population)| {
+            matches!(&population.model, Model::Patterns(own) if own.reset && (self.now - self.showing_since(p)).is_multiple_of(own.hold as usize))
         });
         if self.now > 0 && (reset || moves_on) {
             self.epoch = self.now;
@@ -90,6 +90,23 @@ impl<'a> Reference<'a> {
             self.synapses.iter_mut().flatten().for_each(Synapse::rest);
             self.products.iter_mut().for_each(Vec::clear);
         }
+    }
+
+    /// The step at which the input that leads these patterns last got other data, or another order or hold.
+    fn showing_since(&self, p: usize) -> usize {
+        let shown = |circuit: &Circuit| {
+            let Model::Patterns(own) = &circuit.populations[p].model else { return None };
+            let leader = &circuit.populations.iter().find(|other| other.name == own.leader)?.model;
+            if let Model::Patterns(it) = leader { Some((it.data.clone(), it.order, it.hold)) } else { None }
+        };
+        let (mut start, mut since) = (0, 0);
+        for pair in self.network.phases.windows(2) {
+            start += pair[0].steps as usize;
+            if start <= self.now && shown(&pair[0].circuit) != shown(&pair[1].circuit) {
+                since = start;
+            }
+        }
+        since
     }
 
     /// A population's activity `back` steps before this one.
@@ -139,6 +156,7 @@ impl<'a> Reference<'a> {
 fn evaluate(expr: &Expr, read: &dyn Fn(Var) -> f64) -> f64 {
     match expr.node() {
         Node::Number(number) => *number,
+        Node::Parameter(_) => unreachable!("a model has numbers"),
         Node::Var(var) => read(*var),
         Node::Apply(op, parts) => {
             let mut args = [0.0; 3];

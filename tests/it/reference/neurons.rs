@@ -126,7 +126,14 @@ impl Reference<'_> {
                 let rate = |k: usize| evaluate(&own.variables[k].derivative, &read);
                 (0..x.len()).map(|k| if self.is_held(p, i, k) { 0.0 } else { rate(k) }).collect()
             };
-            integration::advance(method, &field, variables, self.dt)
+            let linear = |k: usize| {
+                integration::linear_factor(
+                    &own.variables[k].derivative,
+                    Var::State(k),
+                    &self.reader(p, own, i, variables),
+                )
+            };
+            integration::advance(method, &field, &linear, variables, self.dt)
         };
         let variables: Vec<_> = self.groups[p].variables.iter().enumerate().map(advance).collect();
         self.groups[p].integrated.push(variables.clone());
@@ -171,7 +178,7 @@ impl Reference<'_> {
                 .map(|i| evaluate(expr, &|var| if var == Var::I { i as f64 } else { self.clock(var) }))
                 .collect(),
             Model::Patterns(own) if own.order == Order::Cycle && own.noise == 0.0 => {
-                own.data.row(self.now / own.hold as usize % own.data.rows).to_vec()
+                own.data.row((self.now - self.showing_since(p)) / own.hold as usize % own.data.rows).to_vec()
             }
             Model::Rate(own) => self.respond(p, own),
             Model::Equations(own @ Equations { output: Output::Rate(expr), .. }) => {

@@ -2,7 +2,7 @@
 
 use hebb::model::{Change, Event, Expr, Projection, Rule, Side, State, Trace, TraceKind, Var};
 
-use super::integration::exponential_euler;
+use super::integration::{exponential_euler, linear_factor};
 use super::{Reference, Synapse, evaluate};
 
 /// One of a rule's states at one synapse.
@@ -124,8 +124,8 @@ impl View<'_> {
             Change::Mean { of, tau } => value + self.reference.share(*tau) * (self.value(of) - value),
             Change::Window { of, .. } => self.value(of),
             Change::Derivative(rate) => {
-                let at = |x| evaluate(rate, &|var| if var == Var::State(k) { x } else { self.read(var) });
-                exponential_euler(&at, value, self.reference.dt)
+                let factor = linear_factor(rate, Var::State(k), &|var| self.read(var));
+                exponential_euler(value, self.value(rate), factor, self.reference.dt)
             }
         }
     }

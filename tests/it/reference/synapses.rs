@@ -1,7 +1,7 @@
 //! Which synapses exist, and what they transmit.
 
-use hebb::engine::Weights;
 use hebb::model::{Connect, Delay, Projection, ShortTerm, Values};
+use hebb::simulation::Weights;
 
 use super::rule::Memory;
 use super::{Reference, stated};

@@ -88,8 +88,9 @@ fn variants_and_phases_resume_from_any_pause() {
         "phases = [{ name = 'a', steps = 20 }, { name = 'b', steps = 30, set.populations.y.noise = 0.1 }]";
     let more = "variants = { one = {}, two = { seed = 2 } }\nrecord.activity = ['y']";
     let lab = Lab::new(&format!("{}{phases}\n{more}", DECAY.replace("steps = 50", "")));
-    let stops = (0..100).take_while(|_| !finishes_within(&lab, 1)).count();
-    assert!((10..100).contains(&stops), "{stops}");
+    // A resumed run spends its first pauses on the steps that it takes again.
+    let stops = (1..100).take_while(|&pauses| !finishes_within(&lab, pauses)).count();
+    assert!((5..99).contains(&stops), "{stops}");
     assert_resumes_to_the_unbroken_run(&lab, &[]);
 }
 

@@ -6,41 +6,43 @@
 //!     HEBB_RENEW_FIXTURES=1 cargo test --test it fixtures
 
 use std::fs;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
-use hebb::engine::{Detail, Simulation};
+use hebb::model::{Network, Precision};
+use hebb::output::sealed::{Format, put};
 use hebb::output::{files_below, remove, write};
-use hebb::study::{CHECKPOINT, read_checkpoint};
+use hebb::simulation::{Detail, MonitoredRun, Simulation, Tuning};
+use hebb::study::{CHECKPOINT, as_network, read_checkpoint, write_run};
+use hebb::{Overrides, Study};
 
 use super::checkpoints::finishes_within;
 use super::{DECAY, SPIKING};
 use crate::common::{Lab, assert_close};
-use crate::properties::course::{Course, Tape, network};
+use crate::properties::state::assert_near;
+use crate::properties::trajectory::settling_every;
 
-/// Large enough for several parts. It ends within a block of deferred changes, and within a period of its receptor.
-/// Only its checkpoint is kept.
-const LAYER: &str = "steps = 67
-dt = '1 ms'
-populations.x = { model = 'signal', size = 100, value = 'sin(1000 * t)' }
-populations.y = { model = 'rate', size = 32, tau = '3 ms' }
-populations.noise = { model = 'poisson', size = 3, rate = '200 Hz' }
-projections.w = { from = 'x', to = 'y', weights.expr = '1e-3 * i', rule = { name = 'oja', eta = '1 /s' } }
-projections.drive = { from = 'noise', to = 'cell', receptor = 'exc', weights = [[1, 2, 3]] }
-[populations.cell]
-model = 'lif'
-size = 1
-tau = '20 ms'
-rest = '-60 mV'
-threshold = '0 mV'
-reset = '-60 mV'
-receptors.exc.tau = '9 ms'
-[record]
-voltage = ['cell']
-";
-const LAYER_FILE: &str = "layer.checkpoint.gz";
+/// The oldest format that is still read.
+const OLDEST: u32 = 2;
+
+/// Between them, the experiments in `tests/fixtures/storage` have every kind of storage and of state.
+/// Gives the name of each one's checkpoint, and its network.
+fn kinds_of_storage() -> Vec<(String, Network)> {
+    let variants = |name: &str| {
+        let study =
+            Study::open(folder(0).with_file_name(format!("storage/{name}.toml")), &Overrides::default())
+                .unwrap();
+        let networks =
+            study.variants().iter().map(|variant| as_network(&variant.experiment).unwrap().clone());
+        networks
+            .enumerate()
+            .map(|(k, network)| (format!("storage/{name}-{k}.checkpoint.gz"), network))
+            .collect::<Vec<_>>()
+    };
+    ["blocked", "rates", "spikes"].into_iter().flat_map(variants).collect()
+}
 
 fn all_of(mut reader: impl Read) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -72,26 +74,59 @@ fn renew(folder: &Path) {
         assert_eq!(finishes_within(&lab, pauses), name != "spikes");
         copy_folder(&lab.path("."), &folder.join(name));
     }
-    let lab = Lab::ran(LAYER);
-    let checkpoint = fs::File::open(lab.path("out/.hebb/run-0.checkpoint")).unwrap();
-    write(&folder.join(LAYER_FILE), all_of(GzEncoder::new(checkpoint, Compression::best()))).unwrap();
+    for (file, network) in kinds_of_storage() {
+        // With a short period, so that the checkpoint holds every array.
+        let (mut run, mut bytes) =
+            (MonitoredRun::tuned(&network, Detail::Full, settling_every(16)), Vec::new());
+        run.advance(network.steps() / 16 * 16, &mut ()).unwrap();
+        run.renew_base();
+        run.advance(u64::MAX, &mut ()).unwrap();
+        let contents = |writer: &mut dyn Write| {
+            put(writer, &(network.steps(), Vec::<u8>::new()))?;
+            write_run(writer, &run.save().unwrap())
+        };
+        CHECKPOINT.seal(&mut bytes, contents).unwrap();
+        write(&folder.join(file), all_of(GzEncoder::new(&bytes[..], Compression::best()))).unwrap();
+    }
 }
 
-/// Goes on from the stored state, and again from what this release saves of that.
-fn check_layer(version: u32) {
-    let bytes = all_of(GzDecoder::new(fs::File::open(folder(version).join(LAYER_FILE)).unwrap()));
-    let longer = network(LAYER, &["steps=140".into()]);
-    let (mut simulation, mut saved) = (read_checkpoint(&bytes, &longer).unwrap(), Vec::new());
-    assert_eq!(simulation.steps_done(), 67);
-    simulation.advance(30, &mut ()).unwrap();
-    simulation.save(&mut saved).unwrap();
-    let again = Simulation::load(&longer, Detail::Full, &mut &saved[..]).unwrap();
-    let [resumed, unbroken] =
-        [Course::finish(again, Tape::new(&longer)), Course::of(&longer)].map(|course| {
-            let voltages = course.tape.rows(longer.record.recordings[0].what);
-            [course.weights[0].values(), &voltages[voltages.len() - 40..].concat()].concat()
-        });
-    assert_close(&resumed, &unbroken, 1e-9);
+/// The state that was stored is the one that this release reaches, and leads on to the same.
+#[test]
+fn each_kind_of_storage_resumes_from_each_version() {
+    for (version, (file, mut network)) in
+        (OLDEST..=CHECKPOINT.version).flat_map(|it| std::iter::repeat(it).zip(kinds_of_storage()))
+    {
+        let bytes = all_of(GzDecoder::new(fs::File::open(folder(version).join(&file)).unwrap()));
+        network.phases[0].steps += 40;
+        let saved = read_checkpoint(&bytes, &network).unwrap();
+        let tolerance = if network.precision == Precision::F32 { 1e-5 } else { 1e-9 };
+        let mut unbroken = Simulation::new(&network);
+        unbroken.advance(saved.base.step);
+        assert!(saved.base.arrays.keys().any(|name| name.ends_with(".weights")), "{file}");
+        // Format 2 kept only the spikes that were still on their way.
+        let [mut stored, mut reached] =
+            [Simulation::resume(&network, &saved.base).unwrap().state(), unbroken.state()];
+        [&mut stored, &mut reached]
+            .into_iter()
+            .for_each(|state| state.arrays.retain(|name, _| !name.ends_with(".spikes")));
+        assert_near(&stored, &reached, tolerance);
+
+        let mut resumed = MonitoredRun::resume(&network, Detail::Full, Tuning::default(), saved).unwrap();
+        resumed.advance(u64::MAX, &mut ()).unwrap();
+        unbroken.advance(network.steps() - unbroken.steps_done());
+        assert_near(&resumed.simulation().state(), &unbroken.state(), tolerance);
+    }
+}
+
+#[test]
+fn a_run_that_began_in_format_1_is_refused_by_name() {
+    let mut bytes = Vec::new();
+    let first_format = Format { version: 1, ..CHECKPOINT };
+    first_format
+        .seal(&mut bytes, |writer| put(writer, &(9u64, Vec::<u8>::new())).and(put(writer, &0u8)))
+        .unwrap();
+    let refusal = read_checkpoint(&bytes, &kinds_of_storage()[0].1).err().unwrap().to_string();
+    assert!(refusal.contains("format 1"), "{refusal}");
 }
 
 #[test]
@@ -99,8 +134,7 @@ fn stored_studies_of_each_version_resume_and_plot() {
     if std::env::var_os("HEBB_RENEW_FIXTURES").is_some() {
         renew(&folder(CHECKPOINT.version));
     }
-    for version in 1..=CHECKPOINT.version {
-        check_layer(version);
+    for version in OLDEST..=CHECKPOINT.version {
         for (name, length) in [("spikes", "duration=60 ms"), ("rates", "steps=80"), ("sweep", "steps=50")] {
             let lab = Lab::empty();
             copy_folder(&folder(version).join(name), &lab.path("."));
@@ -122,7 +156,9 @@ fn stored_studies_of_each_version_resume_and_plot() {
                     .collect(),
                 _ => lab.npy(&format!("{out}/data/w.final.npy")).values,
             });
-            assert_close(&resumed, &unbroken, 1e-9);
+            // Format 2 drew other Poisson spikes, so only the rest of that run is the same.
+            let tolerance = if (name, version) == ("spikes", 2) { 0.05 } else { 1e-9 };
+            assert_close(&resumed, &unbroken, tolerance);
         }
     }
 }

@@ -1,0 +1,168 @@
+//! Spikes arrive, reach their targets, and run `on_pre`.
+
+use super::lookahead::Lookahead;
+use super::respond::{Responder, remember, weights_of};
+use super::{Csr, Store, Surroundings, Synapses};
+use crate::cpu::plan::Slot;
+use crate::equation::{CHUNK, Offset, RegisterFile};
+use crate::model::Side;
+use crate::simd::*;
+
+/// How many arrivals ahead rows are fetched from memory.
+const FETCHED_AHEAD: usize = 4;
+
+impl<T: Real> Synapses<T> {
+    /// A look ahead, if the targets are one vector of neurons and the response to an arrival is fixed.
+    pub(super) fn plan_lookahead(&self) -> Option<Lookahead<T>> {
+        let receptor = self.receptor.filter(|receptor| receptor.range().len() == 1)?;
+        let is_fixed =
+            matches!(self.on_pre, Responder::None) || self.on_pre.affine().is_some_and(|it| it.is_fixed());
+        let is_plain =
+            matches!(self.store, Store::Own(_)) && self.resources.is_none() && self.deferred.is_none();
+        (is_fixed && is_plain).then(|| Lookahead::new(receptor))
+    }
+
+    /// Does all of a step that a look ahead has covered, and tells whether this was one.
+    #[inline(always)]
+    pub fn deliver_ahead<S: Simd>(
+        &mut self,
+        simd: S,
+        step: u64,
+        gain: f64,
+        registers: &mut RegisterFile<Slot>,
+    ) -> bool {
+        let Some(ahead) = self.lookahead.as_ref().filter(|ahead| step + 1 < ahead.steps.end) else {
+            return false;
+        };
+        ahead.deliver(simd, step, gain, &mut registers.memory()[ahead.receptor.range().start]);
+        true
+    }
+
+    /// A step that starts or ends a look ahead.
+    #[inline(never)]
+    pub(super) fn arrive_ahead(&mut self, fires: bool, around: &mut Surroundings<T>) {
+        let Self { lookahead: Some(ahead), store: Store::Own(weights), csr, traces, on_pre, tick, .. } = self
+        else {
+            return;
+        };
+        let (step, arrivals) = (around.step, &around.source.arrivals);
+        let end = if fires { step + 1 } else { arrivals.end().min((step | *tick).saturating_add(1)) };
+        let change = on_pre.affine().map(|affine| affine.fixed(traces, around.plan.projection.bounds));
+        let receptor = &mut around.registers.memory()[ahead.receptor.range().start];
+        dispatch!(simd => {
+            if ahead.steps.is_empty() {
+                ahead.take(step..end, arrivals, (csr, weights), change);
+            }
+            ahead.deliver(simd, step, around.gain, receptor);
+        });
+        if fires || step + 1 == ahead.steps.end {
+            ahead.confirm(step + 1, arrivals, (csr, weights), traces);
+        }
+    }
+
+    /// The first `count` of `onward` are this step's axons, and the rest those of later steps.
+    #[inline(never)]
+    pub(super) fn arrive(&mut self, count: usize, onward: &[u32], around: &mut Surroundings<T>) {
+        for (axons, first) in onward[..count].chunks(CHUNK).zip((0..).step_by(CHUNK)) {
+            if let Responder::Affine(affine) = &mut self.on_pre {
+                affine.prepare(axons, &self.traces, around);
+            }
+            dispatch!(simd => {
+                for (k, &axon) in axons.iter().enumerate() {
+                    let later = onward.get(first + k + FETCHED_AHEAD).copied();
+                    if let Some(later) = later {
+                        self.prefetch(later);
+                    }
+                    self.arrive_on(simd, (axon, later), k, around);
+                }
+            });
+            let Self { csr, store, traces, on_pre: Responder::General(general), .. } = self else {
+                continue;
+            };
+            for &axon in axons {
+                let synapses = csr.outgoing(axon).map(|(at, row)| [at, axon as usize, row]);
+                general.take(store, traces, around, Side::Pre, synapses);
+            }
+            general.flush(store, traces, around, Side::Pre);
+            remember(traces, Side::Pre, around.step, axons);
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, axon: u32) {
+        let weights = if let Store::Own(weights) = &self.store { &weights[..] } else { &[] };
+        match &self.deferred {
+            // The rest of the row is fetched while the deferred changes are applied.
+            Some(deferred) => {
+                deferred.prefetch(axon, &self.traces);
+                self.csr.prefetch(axon, weights, 1);
+            }
+            None => self.csr.prefetch(axon, weights, Csr::MOST_FETCHED),
+        }
+    }
+
+    /// All that needs no evaluator, while the row is in the cache. The axon is number `k` of its chunk.
+    #[inline(always)]
+    fn arrive_on<S: Simd>(
+        &mut self,
+        simd: S,
+        (axon, later): (u32, Option<u32>),
+        k: usize,
+        around: &mut Surroundings<T>,
+    ) {
+        if let (Some(deferred), Store::Own(weights)) = (&mut self.deferred, &mut self.store) {
+            deferred.arrive(simd, (axon, later), around.step, &self.csr, weights, &self.traces);
+        }
+        if let Some(receptor) = self.receptor {
+            self.deliver(axon, receptor, around);
+        }
+        match &self.on_pre {
+            Responder::General(_) => return,
+            Responder::Affine(affine) => {
+                let change = affine.change(k, &self.traces, around.step, around.plan.projection.bounds);
+                let (weights, slots) = weights_of(&mut self.store, &mut around.matrix);
+                change.apply_to_row(simd, &self.csr, axon, weights, slots);
+            }
+            Responder::None => {}
+        }
+        remember(&mut self.traces, Side::Pre, around.step, &[axon]);
+    }
+
+    #[inline(always)]
+    fn deliver(&mut self, axon: u32, receptor: Offset, around: &mut Surroundings<T>) {
+        let (projection, row) = (&around.plan.projection, self.csr.row(axon));
+        let mut gain = around.gain;
+        if let (Some(resources), Some(short_term)) = (&mut self.resources, &projection.short_term) {
+            gain *= resources.release(axon as usize, around.step, around.dt, short_term);
+        }
+        let targets = &self.csr.targets[row.clone()];
+        if let (Some(eligibility), Some(matrix), Store::Slots(slots)) =
+            (around.eligibility, &around.matrix, &self.store)
+        {
+            return eligibility.deliver(matrix, around.registers, (&slots[row], targets), gain, receptor);
+        }
+        let receptors = &mut around.registers[receptor];
+        match (&self.store, around.matrix.as_deref()) {
+            (Store::Same(weight), _) => {
+                add(receptors, targets, std::iter::repeat_n(*weight, targets.len()), gain)
+            }
+            (Store::Own(weights), _) => add(receptors, targets, weights[row].iter().copied(), gain),
+            (Store::Slots(slots), Some(matrix)) => {
+                let (weights, reaches) =
+                    (T::flat(&matrix.weights), around.source.reach(around.plan, matrix, axon, around.step));
+                let weights = slots[row]
+                    .iter()
+                    .map(|&slot| if reaches(slot) { weights[slot as usize] } else { T::default() });
+                add(receptors, targets, weights, gain);
+            }
+            (Store::Slots(_), None) => unreachable!("slots are a matrix's"),
+        }
+    }
+}
+
+#[inline(always)]
+fn add<T: Real>(receptors: &mut [f64], targets: &[u16], weights: impl Iterator<Item = T>, gain: f64) {
+    for (&target, weight) in targets.iter().zip(weights) {
+        receptors[usize::from(target)] += gain * weight.widen();
+    }
+}

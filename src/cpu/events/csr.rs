@@ -1,0 +1,160 @@
+//! A table in compressed sparse rows (CSR), which finds the synapses of an axon, and those of a target.
+
+use std::ops::Range;
+
+use crate::ir::Wiring;
+use crate::simd::*;
+
+/// A synapse's position is its place in the order by axon and then target.
+pub struct Csr {
+    starts: Vec<u32>,
+    /// With some to spare, so that the end of any row can be read in whole vectors.
+    pub targets: Vec<u16>,
+    pub indegrees: Vec<u32>,
+    /// The mean number of an axon's synapses.
+    pub fanout: usize,
+    /// Only where the target's spikes change weights.
+    inbound: Option<Inbound>,
+}
+
+/// Row `r` is reached by `axons[starts[r]..starts[r + 1]]`, each at that place among its synapses.
+struct Inbound {
+    starts: Vec<usize>,
+    axons: Vec<u32>,
+    places: Vec<u16>,
+}
+
+impl Csr {
+    /// About the synapses that stay in the second cache, beside all else.
+    const CACHED: usize = 20_000;
+    /// The CPU follows a longer row by itself.
+    pub const MOST_FETCHED: usize = 160;
+
+    /// Also gives the position of each synapse of `wiring`.
+    pub fn new(wiring: &Wiring, width: usize) -> (Self, Vec<u32>) {
+        let mut starts = vec![0u32; width + 1];
+        wiring.columns.iter().for_each(|&axon| starts[axon as usize + 1] += 1);
+        (0..width).for_each(|axon| starts[axon + 1] += starts[axon]);
+        let (mut next, mut targets) = (starts.clone(), vec![0; wiring.columns.len() + f64::LANES]);
+        let mut order = Vec::with_capacity(targets.len());
+        for row in 0..wiring.rows() {
+            for &axon in &wiring.columns[wiring.row(row)] {
+                let at = &mut next[axon as usize];
+                targets[*at as usize] = row as u16;
+                order.push(*at);
+                *at += 1;
+            }
+        }
+        let indegrees = (0..wiring.rows()).map(|row| wiring.row(row).len() as u32).collect();
+        let fanout = order.len() / width.max(1);
+        (Self { starts, targets, indegrees, fanout, inbound: None }, order)
+    }
+
+    /// Makes [`incoming`](Self::incoming) work.
+    pub fn index_targets(&mut self) {
+        if self.inbound.is_some() {
+            return;
+        }
+        let mut starts = vec![0];
+        self.indegrees.iter().for_each(|&count| starts.push(starts[starts.len() - 1] + count as usize));
+        let (mut next, mut axons, mut places) = (starts.clone(), vec![0; self.len()], vec![0; self.len()]);
+        for axon in 0..self.axons() as u32 {
+            for (place, (_, target)) in self.outgoing(axon).enumerate() {
+                (axons[next[target]], places[next[target]]) = (axon, place as u16);
+                next[target] += 1;
+            }
+        }
+        self.inbound = Some(Inbound { starts, axons, places });
+    }
+
+    /// The number of synapses.
+    pub fn len(&self) -> usize {
+        self.targets.len() - f64::LANES
+    }
+
+    /// Whether its synapses outgrow the near caches, and its rows fill vectors.
+    pub fn is_worth_deferring(&self) -> bool {
+        self.len() >= Self::CACHED && self.fanout >= f64::LANES
+    }
+
+    /// Starts to load up to the `most` first synapses of `axon`. `weights` are in the table's order, or empty.
+    #[inline(always)]
+    pub fn prefetch<W>(&self, axon: u32, weights: &[W], most: usize) {
+        if self.len() >= Self::CACHED {
+            // The same length for every row spares a misprediction.
+            let (start, length) =
+                (self.starts[axon as usize] as usize, (self.fanout + self.fanout / 4).min(most));
+            prefetch(&self.targets, start..start + length);
+            if !weights.is_empty() {
+                prefetch(weights, start..start + length);
+            }
+        }
+    }
+
+    /// Replaces the `weights` of an axon, eight at a time, by `change` of them and their targets.
+    /// The lanes beyond the row's end are another row's, and are left as they were.
+    /// Meanwhile it fetches as much of a `later` axon's.
+    #[inline(always)]
+    pub fn change_row<T: Real, S: Simd>(
+        &self,
+        simd: S,
+        axon: u32,
+        weights: &mut [T],
+        later: Option<u32>,
+        mut change: impl FnMut(f64x8<S>, &[u16; 8]) -> f64x8<S>,
+    ) {
+        let row = self.row(axon);
+        let padded = row.start..row.start + row.len().next_multiple_of(f64::LANES);
+        let (ahead, all_weights, all_targets) =
+            (later.map(|axon| self.row(axon).start), weights.as_ptr(), self.targets.as_ptr());
+        let vectors = weights[padded.clone()]
+            .as_chunks_mut::<8>()
+            .0
+            .iter_mut()
+            .zip(self.targets[padded].as_chunks::<8>().0);
+        for (k, (weights, targets)) in vectors.enumerate() {
+            if let Some(ahead) = ahead {
+                prefetch_at(all_weights, ahead + 8 * k + 8);
+                prefetch_at(all_targets, ahead + 8 * k + 8);
+            }
+            let own =
+                <f64x8<S> as SimdBase<S>>::Mask::from_bitmask(simd, (1 << (row.len() - 8 * k).min(8)) - 1);
+            let old = f64x8::from_fn(simd, |lane| weights[lane].widen());
+            let new = own.select(change(old, targets), old);
+            *weights = std::array::from_fn(|lane| T::of(new[lane]));
+        }
+    }
+
+    /// Where each axon's synapses start, and their targets.
+    #[inline(always)]
+    pub fn rows(&self) -> (&[u32], &[u16]) {
+        (&self.starts, &self.targets)
+    }
+
+    pub fn axons(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The positions of an axon's synapses.
+    #[inline(always)]
+    pub fn row(&self, axon: u32) -> Range<usize> {
+        self.starts[axon as usize] as usize..self.starts[axon as usize + 1] as usize
+    }
+
+    /// The position and target of each of an axon's synapses.
+    #[inline(always)]
+    pub fn outgoing(&self, axon: u32) -> impl Iterator<Item = (usize, usize)> + '_ {
+        self.row(axon).zip(&self.targets[self.row(axon)]).map(|(at, &target)| (at, target.into()))
+    }
+
+    /// The position and axon of each of a target's synapses.
+    #[inline(always)]
+    pub fn incoming(&self, target: u32) -> impl Iterator<Item = (usize, usize)> + '_ {
+        let inbound = self.inbound.as_ref().expect("a rule with on_post has its index");
+        let own = inbound.starts[target as usize]..inbound.starts[target as usize + 1];
+        let (starts, synapses) =
+            (&self.starts[..], inbound.axons[own.clone()].iter().zip(&inbound.places[own]));
+        synapses
+            .map(move |(&axon, &place)| (starts[axon as usize] as usize + usize::from(place), axon as usize))
+    }
+}

@@ -1,0 +1,157 @@
+//! One projection's synapses onto one partition, and what a step does to them.
+
+mod configure;
+mod passes;
+mod scratch;
+mod state;
+
+use std::ops::Range;
+
+pub use scratch::Scratch;
+
+use super::Shared;
+use crate::cpu::events::{Surroundings, Synapses};
+use crate::cpu::matrix::{Deferral, Eligibility, Matrix};
+use crate::cpu::neurons::Neurons;
+use crate::cpu::plan::{LinkPlan, Slot};
+use crate::cpu::side::RuleSide;
+use crate::equation::{Offset, RegisterFile};
+use crate::model::Var;
+use crate::simd::{Real, Simd};
+
+pub struct Link<T: Real> {
+    /// Among the layer's links.
+    index: usize,
+    /// The partition's rows.
+    rows: Range<usize>,
+    pub matrix: Option<Matrix<T>>,
+    pub synapses: Option<Synapses<T>>,
+    pub side: RuleSide,
+    /// Where the layout allows it, and whether this phase uses it.
+    deferral: Option<Deferral<T>>,
+    defers: bool,
+    eligibility: Option<Eligibility>,
+    normalizes_by_cells: bool,
+    product: Option<Offset>,
+    /// The projection's, at hand for each step.
+    gain: f64,
+    /// The step whose change still has to reach the weights. It waits for the next product, to share its pass.
+    pending: Option<u64>,
+    /// Runs of rows that are targets, each with the index of its first among the targets.
+    targets: Vec<(Range<usize>, usize)>,
+}
+
+impl<T: Real> Link<T> {
+    /// Carries a step's spikes and activity across the synapses, with the events that go with that.
+    #[inline(always)]
+    pub fn transmit<S: Simd>(
+        &mut self,
+        simd: S,
+        shared: &Shared<T>,
+        step: u64,
+        (targets, fired): (&Neurons, &[u32]),
+        registers: &mut RegisterFile<Slot>,
+        scratch: &mut Scratch<T>,
+    ) {
+        let receptor = self.synapses.as_ref().and_then(|synapses| synapses.receptor);
+        let gain = receptor.map_or(self.gain, |receptor| self.gain / targets.factor(receptor));
+        let is_done = match &mut self.synapses {
+            Some(synapses) if fired.is_empty() => synapses.deliver_ahead(simd, step, gain, registers),
+            _ => false,
+        };
+        if !is_done {
+            self.transmit_in_full(shared, (step, gain), fired, registers, scratch);
+        }
+    }
+
+    #[inline(never)]
+    fn transmit_in_full(
+        &mut self,
+        shared: &Shared<T>,
+        (step, gain): (u64, f64),
+        fired: &[u32],
+        registers: &mut RegisterFile<Slot>,
+        scratch: &mut Scratch<T>,
+    ) {
+        let (plan, source) = (&shared.plan.links[self.index], &shared.buffers[self.index]);
+        if self.synapses.is_some() && self.pending.is_some() {
+            self.pass(shared, None, registers, scratch);
+        }
+        if let Some(synapses) = &mut self.synapses {
+            let (link, first, matrix) = (self.index, self.rows.start, self.matrix.as_mut());
+            let mut around = Surroundings {
+                step,
+                gain,
+                dt: shared.plan.dt,
+                plan,
+                link,
+                first,
+                registers,
+                matrix,
+                eligibility: self.eligibility.as_ref(),
+                source,
+            };
+            synapses.step(fired, &mut around);
+        }
+        if self.product.is_some() || self.pending.is_some() {
+            self.pass(shared, self.product.map(|_| step), registers, scratch);
+        }
+    }
+
+    /// The target's side of `dw`. The weights follow in the next pass.
+    #[inline(always)]
+    pub fn learn(
+        &mut self,
+        shared: &Shared<T>,
+        step: u64,
+        fired: &[u32],
+        registers: &mut RegisterFile<Slot>,
+    ) {
+        if self.matrix.is_none() {
+            return;
+        }
+        let plan = &shared.plan.links[self.index];
+        self.side.step(registers, step, |var, out| load(shared, plan, var, step, fired, &self.targets, out));
+        self.pending = Some(step);
+    }
+
+    /// Forgets recent activity.
+    pub fn reset(&mut self, plan: &LinkPlan, registers: &mut RegisterFile<Slot>) {
+        self.product.iter().for_each(|&product| registers[product].fill(0.0));
+        self.synapses.iter_mut().for_each(Synapses::reset);
+        self.side.reset(registers);
+        for own in plan.own_variables.iter().filter(|own| own.fleeting) {
+            self.matrix.iter_mut().for_each(|matrix| matrix.start_state(own.index, own.initial));
+        }
+    }
+}
+
+/// Writes what a rule reads of its targets, or of another population, to their rows.
+fn load<T: Real>(
+    shared: &Shared<T>,
+    plan: &LinkPlan,
+    var: Var,
+    step: u64,
+    fired: &[u32],
+    targets: &[(Range<usize>, usize)],
+    out: &mut [f64],
+) {
+    let to = &plan.projection.to;
+    let activity = |population: usize| {
+        shared.signals[population].activity.as_ref().expect("what is read is kept").row(step)
+    };
+    let values = match var {
+        Var::Activity(population) => activity(population),
+        Var::Y => &activity(to.population)[to.range.clone()],
+        _ => {
+            out.fill(0.0);
+            return fired.iter().for_each(|&row| out[row as usize] = 1.0);
+        }
+    };
+    match values {
+        [value] => out.fill(*value),
+        _ => targets
+            .iter()
+            .for_each(|(rows, first)| out[rows.clone()].copy_from_slice(&values[*first..][..rows.len()])),
+    }
+}

@@ -1,0 +1,81 @@
+//! The true values of a link's variables, once a step has been completed.
+
+use super::Link;
+use crate::cpu::plan::Slot;
+use crate::equation::RegisterFile;
+use crate::ir::Quantity;
+use crate::simd::Real;
+
+impl<T: Real> Link<T> {
+    /// None once the synapse at that position is pruned.
+    #[inline]
+    pub fn weight(&self, at: usize) -> Option<f64> {
+        match (&self.matrix, &self.synapses) {
+            (Some(matrix), _) => matrix.is_alive(at).then(|| T::flat(matrix.true_weights())[at].widen()),
+            (_, synapses) => synapses.as_ref().map(|synapses| synapses.weight(at)),
+        }
+    }
+
+    /// What each synapse has for itself.
+    #[inline]
+    pub fn get(&self, quantity: Quantity, at: usize) -> f64 {
+        match (quantity, &self.matrix) {
+            (Quantity::RuleVariable(k), Some(matrix)) => {
+                T::flat(&matrix.states[&k])[at].widen()
+                    * self.eligibility.as_ref().map_or(1.0, |it| it.factor())
+            }
+            (Quantity::Alive, _) => self.weight(at).is_some().into(),
+            _ => self.weight(at).unwrap_or(0.0),
+        }
+    }
+
+    /// Nothing may be waiting: see [`settle`](Self::settle).
+    pub fn set(&mut self, quantity: Quantity, at: usize, value: f64) {
+        match (quantity, &mut self.matrix, &mut self.synapses) {
+            (Quantity::RuleVariable(k), Some(matrix), _) => {
+                T::flat_mut(matrix.states.entry(k).or_default())[at] = T::of(value)
+            }
+            (Quantity::Alive, Some(matrix), _) => matrix.set_alive(at, value != 0.0),
+            (_, Some(matrix), _) if matrix.is_alive(at) => {
+                T::flat_mut(&mut matrix.weights)[at] = T::of(value)
+            }
+            // Equal weights stay stored as one for as long as they can.
+            (_, None, Some(synapses)) if synapses.weight(at).to_bits() != value.to_bits() => {
+                synapses.weights_mut()[at] = T::of(value)
+            }
+            _ => {}
+        }
+    }
+
+    /// Makes the stored weights and eligibilities the true ones after `now` steps, which may change later rounding.
+    pub fn settle(&mut self, registers: &mut RegisterFile<Slot>, now: u64) {
+        let Some(matrix) = &mut self.matrix else { return };
+        self.deferral.iter_mut().for_each(|deferral| deferral.restart(matrix, now, self.defers));
+        self.eligibility.iter_mut().for_each(|eligibility| eligibility.settle(matrix, registers));
+    }
+
+    /// What it keeps for each row, or for each axon.
+    pub fn read(&self, quantity: Quantity, registers: &mut RegisterFile<Slot>, now: u64) -> Vec<f64> {
+        match (quantity, &self.synapses, self.product) {
+            (Quantity::Trace(_) | Quantity::ShortTerm, Some(synapses), _) => synapses.read(quantity, now),
+            (Quantity::Input, _, Some(product)) => registers[product][..self.rows.len()].to_vec(),
+            _ => self.side.read(registers, self.index, quantity, self.rows.len(), now),
+        }
+    }
+
+    pub fn write(
+        &mut self,
+        quantity: Quantity,
+        values: &[f64],
+        registers: &mut RegisterFile<Slot>,
+        now: u64,
+    ) {
+        match (quantity, &mut self.synapses, self.product) {
+            (Quantity::Trace(_) | Quantity::ShortTerm, Some(synapses), _) => {
+                synapses.write(quantity, values, now)
+            }
+            (Quantity::Input, _, Some(product)) => registers[product][..values.len()].copy_from_slice(values),
+            _ => self.side.write(registers, self.index, quantity, (self.rows.len(), values), now),
+        }
+    }
+}

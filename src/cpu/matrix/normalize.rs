@@ -1,0 +1,196 @@
+//! Keeps the sum or the length of each neuron's weights fixed.
+
+use super::band::masked;
+use super::{Lanes, Matrix};
+use crate::model::{Norm, Normalize};
+use crate::simd::math::clip;
+use crate::simd::*;
+
+/// Bisection alone would be done within this many rounds.
+const MOST_ROUNDS: usize = 200;
+
+impl<T: Real> Matrix<T> {
+    /// Whether each cell belongs to one source.
+    pub fn has_cell_columns(&self) -> bool {
+        self.broadcasts() && self.sources.is_empty()
+    }
+
+    /// Normalises, and then applies the bounds. It goes `by_cells` over outgoing weights if the matrix has cell columns.
+    pub fn normalize(&mut self, normalize: &Normalize, bounds: [f64; 2], by_cells: bool) {
+        if by_cells {
+            return self.normalize_cell_columns(normalize, bounds);
+        } else if normalize.outgoing {
+            return self.normalize_columns(normalize, bounds);
+        }
+        for (_, cells) in self.tiling.tiles() {
+            let alive = self.alive.get(cells.clone()).unwrap_or_default();
+            Bundle::<T> { cells: &mut self.weights[cells], alive, lanes: self.tiling.lanes }
+                .normalize(normalize, bounds);
+        }
+    }
+
+    fn normalize_cell_columns(&mut self, normalize: &Normalize, bounds: [f64; 2]) {
+        let tiles = self.tiling.tiles().filter(|(_, cells)| !cells.is_empty());
+        let tiles: Vec<_> = tiles
+            .map(|(tile, cells)| (cells.start, u16::MAX >> (16 - self.tiling.rows_of(tile).len())))
+            .collect();
+        let (mut cells, mut alive) = (T::zeros(tiles.len()), vec![0; tiles.len()]);
+        for column in 0..self.tiling.width {
+            for ((cell, alive), &(first, rows)) in cells.iter_mut().zip(&mut alive).zip(&tiles) {
+                (*cell, *alive) =
+                    (self.weights[first + column], self.alive.get(first + column).copied().unwrap_or(rows));
+            }
+            // Lanes past the last row may hold anything.
+            if let (Some(last), Some((_, rows))) = (cells.last_mut(), tiles.last()) {
+                T::flat_mut(std::slice::from_mut(last))[rows.count_ones() as usize..].fill(T::default());
+            }
+            Bundle::<T> { cells: &mut cells, alive: &alive, lanes: Lanes::Synapses }
+                .normalize(normalize, bounds);
+            cells.iter().zip(&tiles).for_each(|(cell, (first, _))| self.weights[first + column] = *cell);
+        }
+    }
+
+    fn normalize_columns(&mut self, normalize: &Normalize, bounds: [f64; 2]) {
+        let (starts, slots) = self.by_column.take().unwrap_or_else(|| self.sort_by_column());
+        let (mut cells, mut alive) = (Vec::new(), Vec::new());
+        for column in starts.windows(2).map(|ends| &slots[ends[0]..ends[1]]) {
+            cells.clear();
+            cells.resize(vectors_for::<T>(column.len()), bytemuck::Zeroable::zeroed());
+            alive.clear();
+            alive.resize(cells.len(), 0);
+            for (k, &slot) in column.iter().enumerate() {
+                T::flat_mut(&mut cells)[k] = T::flat(&self.weights)[slot as usize];
+                alive[k / T::LANES] |= u16::from(self.is_alive(slot as usize)) << (k % T::LANES);
+            }
+            Bundle::<T> { cells: &mut cells, alive: &alive, lanes: Lanes::Synapses }
+                .normalize(normalize, bounds);
+            for (&slot, weight) in column.iter().zip(T::flat(&cells)) {
+                T::flat_mut(&mut self.weights)[slot as usize] = *weight;
+            }
+        }
+        self.by_column = Some((starts, slots));
+    }
+
+    fn sort_by_column(&self) -> (Vec<usize>, Vec<u32>) {
+        let source = |column: usize| self.sources.get(column).map_or(column, |&source| source as usize);
+        let mut columns =
+            vec![Vec::new(); self.tiling.width.max(self.sources.last().map_or(0, |&last| last as usize + 1))];
+        for row in 0..self.tiling.rows {
+            self.for_each_in_row(row, |column, slot| columns[source(column)].push(slot as u32));
+        }
+        let ends = columns.iter().scan(0, |end, slots| {
+            *end += slots.len();
+            Some(*end)
+        });
+        (std::iter::once(0).chain(ends).collect(), columns.concat())
+    }
+}
+
+/// The weights of one neuron, or of one in each lane.
+struct Bundle<'a, T: Real> {
+    cells: &'a mut [Vector<T>],
+    alive: &'a [u16],
+    lanes: Lanes,
+}
+
+impl<T: Real> Bundle<'_, T> {
+    fn normalize(self, normalize: &Normalize, [low, high]: [f64; 2]) {
+        dispatch!(simd => {
+            let [total, low, high] = [T::splat(simd, normalize.total), T::splat(simd, low), T::splat(simd, high)];
+            let (zero, one) = (T::splat(simd, 0.0), T::splat(simd, 1.0));
+            let (scale, shift) = match normalize.norm {
+                Norm::L2 => {
+                    let squares = self.sum(simd, #[inline(always)] |sum, weights, _| weights.mul_add(weights, sum));
+                    (squares.simd_gt(zero).select(total / squares.sqrt(), one), zero)
+                }
+                Norm::SumByScaling => {
+                    let sum = self.sum(simd, #[inline(always)] |sum, weights, _| sum + weights);
+                    ((sum.simd_eq(zero) | (total / sum).simd_lt(zero)).select(one, total / sum), zero)
+                }
+                Norm::SumBySubtraction => (one, self.shift(simd, total, [low, high])),
+            };
+            for (k, cell) in self.cells.iter_mut().enumerate() {
+                let weights = clip(T::load(simd, cell).mul_sub(scale, shift), low, high);
+                T::store(if let Some(&alive) = self.alive.get(k) { masked::<T, _>(weights, alive) } else { weights }, cell);
+            }
+        });
+    }
+
+    /// Each neuron's total of what `add` makes of its weights and their living lanes.
+    #[inline(always)]
+    fn sum<S: Simd>(
+        &self,
+        simd: S,
+        add: impl Fn(Loaded<T, S>, Loaded<T, S>, u16) -> Loaded<T, S>,
+    ) -> Loaded<T, S> {
+        let mut sums = [T::splat(simd, 0.0); 4];
+        let alive = |k: usize| self.alive.get(k).copied().unwrap_or(u16::MAX);
+        let (groups, rest) = self.cells.as_chunks::<4>();
+        for (group, cells) in groups.iter().enumerate() {
+            for k in 0..4 {
+                sums[k] = add(sums[k], T::load(simd, &cells[k]), alive(4 * group + k));
+            }
+        }
+        for (k, cell) in rest.iter().enumerate() {
+            sums[0] = add(sums[0], T::load(simd, cell), alive(4 * groups.len() + k));
+        }
+        let sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        if self.lanes == Lanes::Rows { sum } else { Loaded::<T, S>::splat(simd, sum.reduce_sum()) }
+    }
+
+    /// The `s` for which `clip(w - s)` sums to `total`, or comes as near as the bounds allow.
+    ///
+    /// The sum is piecewise linear in `s`, so Newton's method lands on it exactly. Bisection keeps it from cycling.
+    #[inline(always)]
+    fn shift<S: Simd>(&self, simd: S, total: Loaded<T, S>, [low, high]: [Loaded<T, S>; 2]) -> Loaded<T, S> {
+        let (zero, one) = (T::splat(simd, 0.0), T::splat(simd, 1.0));
+        let count = self
+            .sum(
+                simd,
+                #[inline(always)]
+                |sum, _, alive| sum + masked::<T, S>(one, alive),
+            )
+            .max(one);
+        let total = clip(total, low * count, high * count);
+        let size = self.sum(
+            simd,
+            #[inline(always)]
+            |sum, weights, _| sum + weights.abs(),
+        ) + total.abs();
+        let tolerance = size * T::of(2f64.powi(1 - T::MANTISSA as i32));
+        let mut shift = (self.sum(
+            simd,
+            #[inline(always)]
+            |sum, weights, _| sum + weights,
+        ) - total)
+            / count;
+        let (mut below, mut above) = (size * T::of(-2.0), size * T::of(2.0));
+        for _ in 0..MOST_ROUNDS {
+            let sum = self.sum(
+                simd,
+                #[inline(always)]
+                |sum, weights, alive| sum + masked::<T, S>(clip(weights - shift, low, high), alive),
+            );
+            let excess = sum - total;
+            let open = excess.abs().simd_gt(tolerance) & (above - below).simd_gt(tolerance / count);
+            if !open.any_true() {
+                break;
+            }
+            let free = self.sum(
+                simd,
+                #[inline(always)]
+                |sum, weights, alive| {
+                    let moved = weights - shift;
+                    sum + masked::<T, S>((moved.simd_gt(low) & moved.simd_lt(high)).select(one, zero), alive)
+                },
+            );
+            below = (open & excess.simd_gt(zero)).select(shift, below);
+            above = (open & excess.simd_lt(zero)).select(shift, above);
+            let newton = shift + excess / free;
+            let next =
+                (newton.simd_gt(below) & newton.simd_lt(above)).select(newton, (below + above) * T::of(0.5));
+            shift = open.select(next, shift);
+        }
+        shift
+    }
+}

@@ -1,0 +1,295 @@
+//! The fused kernel for a linear membrane: integration and threshold in one pass.
+
+use std::cell::Cell;
+
+use crate::cpu::plan::{MOST_RECEPTORS, NeuronPlan, Slot};
+use crate::equation::{Expr, Offset, RegisterFile};
+use crate::ir::{Membrane, Name};
+use crate::simd::*;
+
+/// The vectors whose spikes are looked for together.
+pub const GROUP: usize = 8;
+
+/// Below this slope, Euler's method makes a deviation grow.
+const UNSTABLE: f64 = -2.0;
+
+/// A number for all neurons, unless each has its own at an offset.
+type Setting = (f64, Option<Offset>);
+
+pub struct FusedMembrane {
+    leak: f64,
+    exponential: bool,
+    voltage: Offset,
+    receptors: Vec<(Offset, [f64; 3])>,
+    jump: Option<Offset>,
+    noise: Option<Offset>,
+    forcing: Setting,
+    threshold: Setting,
+    /// Whether all neurons have one forcing and threshold, no noise, and a fixed step.
+    pub is_plain: bool,
+    /// Plain receptors decay lazily, since writing them in each step would take as long as all else.
+    /// Each is its stored value times its factor here.
+    factors: [f64; MOST_RECEPTORS],
+}
+
+impl FusedMembrane {
+    /// Unless it `may_be_plain`, it takes the general loop even where all neurons are alike.
+    pub fn new(
+        membrane: &Membrane,
+        plan: &NeuronPlan,
+        numbers: &[f64],
+        may_be_plain: bool,
+        registers: &mut RegisterFile<Slot>,
+    ) -> Self {
+        let number = |constant: &Expr<Name>| constant.value(numbers).unwrap_or_default();
+        let mut setting = |value: &Expr<Name>, slot| {
+            (number(value), (!value.is_constant()).then(|| registers.offset(slot)))
+        };
+        let (forcing, threshold) =
+            (setting(&membrane.forcing, Slot::Forcing), setting(&membrane.threshold, Slot::Threshold));
+        let receptors = membrane.receptors.iter().zip(1..);
+        Self {
+            leak: number(&membrane.leak),
+            exponential: membrane.exponential,
+            receptors: receptors
+                .map(|(own, k)| (registers.offset(Slot::Variable(k)), own.each_ref().map(number)))
+                .collect(),
+            voltage: registers.offset(Slot::Variable(0)),
+            jump: plan.jumping().next().map(|k| registers.offset(Slot::Jump(k))),
+            noise: membrane.noise.as_ref().map(|_| registers.offset(Slot::NoiseIncrement)),
+            is_plain: may_be_plain
+                && !membrane.exponential
+                && membrane.noise.is_none()
+                && forcing.1.or(threshold.1).is_none(),
+            forcing,
+            threshold,
+            factors: [1.0; MOST_RECEPTORS],
+        }
+    }
+
+    /// What the stored values of the variable at `offset` must be multiplied by.
+    #[inline(always)]
+    pub fn factor(&self, offset: Offset) -> f64 {
+        self.receptors.iter().position(|(own, _)| *own == offset).map_or(1.0, |k| self.factors[k])
+    }
+
+    /// Makes the stored receptors the true ones.
+    #[inline(never)]
+    pub fn settle(&mut self, registers: &mut RegisterFile<Slot>) {
+        for (&(offset, _), factor) in self.receptors.iter().zip(&mut self.factors) {
+            let factor = std::mem::replace(factor, 1.0);
+            registers[offset].iter_mut().for_each(|stored| *stored *= factor);
+        }
+    }
+
+    /// Must follow each [`step`](Self::step).
+    #[inline(always)]
+    pub fn decay(&mut self, registers: &mut RegisterFile<Slot>) {
+        if self.is_plain {
+            self.factors
+                .iter_mut()
+                .zip(&self.receptors)
+                .for_each(|(factor, (_, [.., kept]))| *factor *= kept);
+            if !self.factors[..self.receptors.len()].iter().all(|factor| (1e-30..=1.0).contains(factor)) {
+                self.settle(registers);
+            }
+        }
+    }
+
+    /// `awake` has a set of lanes for each vector. Lists the groups of vectors in which a neuron may fire, and counts them.
+    #[inline(always)]
+    pub fn step<S: Simd>(&self, simd: S, memory: &mut [Vector], awake: &[u8], active: &mut [u32]) -> usize {
+        let memory = Cell::from_mut(memory).as_slice_of_cells();
+        macro_rules! run {
+            ($receptors:literal, $plain:literal, $awake:expr) => {
+                Columns::<$receptors, $plain>::new(self, memory, $awake).run(simd, active)
+            };
+            ($receptors:literal) => {
+                match (self.is_plain, awake.len()) {
+                    // For one vector, a call would take longer than the work.
+                    (true, 1) => run!($receptors, true, &awake[..1]),
+                    (true, _) => apart(
+                        simd,
+                        #[inline(always)]
+                        move || run!($receptors, true, awake),
+                    ),
+                    _ => apart(
+                        simd,
+                        #[inline(always)]
+                        move || run!($receptors, false, awake),
+                    ),
+                }
+            };
+        }
+        match self.receptors.len() {
+            0 => run!(0),
+            1 => run!(1),
+            2 => run!(2),
+            3 => run!(3),
+            _ => run!(4),
+        }
+    }
+
+    /// The lanes of a vector that are above their threshold.
+    #[inline(always)]
+    pub fn above<S: Simd>(&self, simd: S, memory: &[Vector], vector: usize) -> u8 {
+        let at = |offset: Offset| f64::load(simd, &memory[offset.range().start + vector]);
+        let threshold =
+            if let Some(offset) = self.threshold.1 { at(offset) } else { f64::splat(simd, self.threshold.0) };
+        at(self.voltage).simd_gt(threshold).to_bitmask() as u8
+    }
+}
+
+/// A membrane's registers and numbers in one step.
+#[derive(Clone, Copy)]
+struct Columns<'a, const RECEPTORS: usize, const PLAIN: bool> {
+    awake: &'a [u8],
+    voltages: &'a [Cell<Vector>],
+    /// With the shunt, current and decay of each.
+    receptors: [(&'a [Cell<Vector>], [f64; 3]); RECEPTORS],
+    jumps: Option<&'a [Cell<Vector>]>,
+    noises: Option<&'a [Cell<Vector>]>,
+    forcing: (f64, Option<&'a [Cell<Vector>]>),
+    threshold: (f64, Option<&'a [Cell<Vector>]>),
+    leak: f64,
+    exponential: bool,
+}
+
+impl<'a, const RECEPTORS: usize, const PLAIN: bool> Columns<'a, RECEPTORS, PLAIN> {
+    #[inline(always)]
+    fn new(membrane: &FusedMembrane, memory: &'a [Cell<Vector>], awake: &'a [u8]) -> Self {
+        macro_rules! column {
+            ($offset:expr) => {
+                &memory[$offset.range().start..][..awake.len()]
+            };
+            ($offset:expr, if $is_possible:expr) => {
+                match $offset {
+                    Some(offset) if $is_possible => Some(column!(offset)),
+                    _ => None,
+                }
+            };
+        }
+        let mut receptors = [(memory, [0.0; 3]); RECEPTORS];
+        unrolled!(k < RECEPTORS => {
+            let ((offset, [shunt, current, decay]), factor) = (membrane.receptors[k], membrane.factors[k]);
+            receptors[k] = (column!(offset), [shunt * factor, current * factor, decay]);
+        });
+        Self {
+            awake,
+            voltages: column!(membrane.voltage),
+            receptors,
+            jumps: column!(membrane.jump, if true),
+            noises: column!(membrane.noise, if !PLAIN),
+            forcing: (membrane.forcing.0, column!(membrane.forcing.1, if !PLAIN)),
+            threshold: (membrane.threshold.0, column!(membrane.threshold.1, if !PLAIN)),
+            leak: membrane.leak,
+            exponential: !PLAIN && membrane.exponential,
+        }
+    }
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S, active: &mut [u32]) -> usize {
+        let (vectors, mut count, mut steepest) = (self.awake.len(), 0, f64::splat(simd, 0.0));
+        for (group, first) in (0..).zip((0..vectors).step_by(GROUP)) {
+            let mut highest = f64::splat(simd, f64::NEG_INFINITY);
+            if PLAIN && first + GROUP <= vectors {
+                let whole = self.from(first, GROUP);
+                unrolled!(vector < GROUP => highest = whole.step(simd, vector, &mut steepest).max(highest));
+            } else {
+                for vector in first..vectors.min(first + GROUP) {
+                    highest = self.step(simd, vector, &mut steepest).max(highest);
+                }
+            }
+            // Without a branch, which the CPU would mispredict at each spike.
+            active[count] = group;
+            count += usize::from(highest.simd_gt(self.threshold.0).any_true());
+        }
+        if PLAIN && steepest.simd_lt(UNSTABLE).any_true() {
+            for (vector, voltages) in self.voltages.iter().enumerate() {
+                let is_unstable = self.terms(simd, vector).0.simd_lt(UNSTABLE) & self.awake(simd, vector);
+                set(is_unstable.select(f64::splat(simd, f64::NAN), get(simd, voltages)), voltages);
+            }
+        }
+        count
+    }
+
+    /// Some `vectors` of plain columns.
+    #[inline(always)]
+    fn from(mut self, first: usize, vectors: usize) -> Self {
+        let (start, end) = (first, first + vectors);
+        (self.awake, self.voltages) = (&self.awake[start..end], &self.voltages[start..end]);
+        unrolled!(k < RECEPTORS => self.receptors[k].0 = &self.receptors[k].0[start..end]);
+        if let Some(jumps) = &mut self.jumps {
+            *jumps = &jumps[start..end];
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn awake<S: Simd>(&self, simd: S, vector: usize) -> <f64x8<S> as SimdBase<S>>::Mask {
+        SimdMask::from_bitmask(simd, self.awake[vector].into())
+    }
+
+    /// `A` and `B` of `v += B + A v`. Receptors that are not lazy decay as they are read.
+    #[inline(always)]
+    fn terms<S: Simd>(&self, simd: S, vector: usize) -> (f64x8<S>, f64x8<S>) {
+        let mut slope = f64::splat(simd, self.leak);
+        let mut rest = if let Some(own) = self.forcing.1 {
+            get(simd, &own[vector])
+        } else {
+            f64::splat(simd, self.forcing.0)
+        };
+        unrolled!(k < RECEPTORS => {
+            let (vectors, [shunt, current, decay]) = self.receptors[k];
+            let receptor = get(simd, &vectors[vector]);
+            if !PLAIN {
+                set(receptor * decay, &vectors[vector]);
+            }
+            (slope, rest) = (receptor.mul_add(shunt, slope), receptor.mul_add(current, rest));
+        });
+        (slope, rest)
+    }
+
+    /// Gives the new voltages, less the thresholds where each neuron has its own.
+    /// Plain columns only note the `steepest` slope, which is cheaper than marking unstable neurons here.
+    #[inline(always)]
+    fn step<S: Simd>(&self, simd: S, vector: usize, steepest: &mut f64x8<S>) -> f64x8<S> {
+        let held = get(simd, &self.voltages[vector]);
+        let mut voltage = held;
+        if let Some(jumps) = self.jumps {
+            voltage += get(simd, &jumps[vector]);
+            jumps[vector].set(bytemuck::Zeroable::zeroed());
+        }
+        let (slope, rest) = self.terms(simd, vector);
+        let change = slope.mul_add(voltage, rest);
+        let noise = self.noises.map(|noises| &noises[vector]);
+        if self.exponential {
+            let share = math::exprel::<f64, S>(slope);
+            voltage += change * share;
+            if let Some(noise) = noise {
+                // This is exprel(2 slope).
+                voltage += get(simd, noise) * (share * (slope * 0.5).mul_add(share, 1.0)).sqrt();
+            }
+        } else if PLAIN {
+            (voltage, *steepest) = (voltage + change, steepest.min(slope));
+        } else {
+            voltage += slope.simd_lt(UNSTABLE).select(f64::splat(simd, f64::NAN), change);
+            if let Some(noise) = noise {
+                voltage += get(simd, noise);
+            }
+        }
+        let voltage = self.awake(simd, vector).select(voltage, held);
+        set(voltage, &self.voltages[vector]);
+        if let Some(own) = self.threshold.1 { voltage - get(simd, &own[vector]) } else { voltage }
+    }
+}
+
+#[inline(always)]
+fn get<S: Simd>(simd: S, vector: &Cell<Vector>) -> f64x8<S> {
+    f64::load(simd, &vector.get())
+}
+
+#[inline(always)]
+fn set<S: Simd>(values: f64x8<S>, vector: &Cell<Vector>) {
+    vector.set(bytemuck::cast(values.to_array()));
+}

@@ -1,0 +1,228 @@
+//! Steps some neurons of a population, whose state lies in a register file.
+
+mod membrane;
+mod spiking;
+
+use std::ops::Range;
+
+use spiking::Spiking;
+
+use super::FastPaths;
+use super::plan::{Clock, LayerPlan, Slot};
+use crate::equation::{Offset, RegisterFile, Routine};
+use crate::ir::{self, Kind, Parameters, Quantity};
+use crate::random::Stream;
+use crate::simd::Simd;
+
+#[derive(Default)]
+pub struct Neurons {
+    /// Of the layer, in which several points of a sweep may follow each other.
+    rows: Range<usize>,
+    size: usize,
+    pub variables: Vec<Offset>,
+    start: Routine,
+    step: Routine,
+    clock: Clock,
+    noise: Vec<(Stream, Offset)>,
+    winners: Option<Winners>,
+    /// Whether any of the last three has work in a step.
+    needs_preparing: bool,
+    pub spiking: Option<Spiking>,
+}
+
+struct Winners {
+    drive: Routine,
+    count: usize,
+    drives: Offset,
+    flags: Offset,
+    order: Vec<u32>,
+}
+
+impl Neurons {
+    /// Row `k` has the parameters `by_row[k]`, or the last.
+    pub fn new(
+        rows: Range<usize>,
+        code: &ir::Neurons,
+        by_row: &[&Parameters],
+        registers: &mut RegisterFile<Slot>,
+    ) -> Self {
+        let spiking = (code.kind == Kind::Spiking).then(|| Spiking::new(rows.len(), registers));
+        let variables = (0..code.variables.len()).map(|k| registers.offset(Slot::Variable(k))).collect();
+        let neurons = Self { rows, size: code.size, spiking, variables, ..Self::default() };
+        let indices = registers.register(Slot::Index).iter_mut().zip(neurons.rows.clone());
+        indices.for_each(|(index, row)| *index = (row % code.size) as f64);
+        (0..code.variables.len())
+            .for_each(|k| neurons.fill(registers.register(Slot::Variable(k)), by_row, |it| &it.initial[k]));
+        neurons
+    }
+
+    /// A value that is no longer finite stays, so that no reset hides an overflow.
+    fn fill<'a>(
+        &self,
+        register: &mut [f64],
+        by_row: &[&'a Parameters],
+        values: impl Fn(&'a Parameters) -> &'a [f64],
+    ) {
+        // Padding repeats the last row, so that it holds no special values, which can be slow.
+        for (k, value) in register.iter_mut().enumerate().filter(|(_, value)| value.is_finite()) {
+            let row = (self.rows.start + k).min(self.rows.end - 1);
+            *value = values(by_row[k.min(by_row.len() - 1)])[row % self.size];
+        }
+    }
+
+    pub fn configure(
+        &mut self,
+        layer: &LayerPlan,
+        by_row: &[&Parameters],
+        allowed: FastPaths,
+        registers: &mut RegisterFile<Slot>,
+    ) {
+        self.settle(registers);
+        let (code, plan) = (&layer.code.neurons, &layer.neurons);
+        for k in 0..by_row[0].per_neuron.len() {
+            self.fill(registers.register(Slot::Parameter(k)), by_row, |parameters| &parameters.per_neuron[k]);
+        }
+        let numbers: Vec<_> = by_row.iter().map(|parameters| &parameters.numbers[..]).collect();
+        [self.start, self.step] = [&plan.start, &plan.step].map(|program| registers.link(program, &numbers));
+        self.clock = Clock::new(registers, [&plan.step], layer.dt);
+        self.noise = code
+            .noise
+            .iter()
+            .enumerate()
+            .map(|(k, &stream)| (stream, registers.offset(Slot::Noise(k))))
+            .collect();
+        self.winners = code.winners.as_ref().map(|&(_, count)| Winners {
+            drive: registers.link(&plan.drive, &numbers),
+            count,
+            drives: registers.offset(Slot::Drive),
+            flags: registers.offset(Slot::Winner),
+            order: Vec::new(),
+        });
+        self.needs_preparing = self.clock.is_read() || !self.noise.is_empty() || self.winners.is_some();
+        self.spiking.iter_mut().for_each(|spiking| spiking.configure(layer, by_row[0], allowed, registers));
+    }
+
+    /// What the stored values of the variable at `offset` must be multiplied by, and what arrives there divided by.
+    #[inline(always)]
+    pub fn factor(&self, offset: Offset) -> f64 {
+        self.spiking.as_ref().and_then(|it| it.membrane.as_ref()).map_or(1.0, |it| it.factor(offset))
+    }
+
+    /// Makes those factors 1, which may change later rounding.
+    pub fn settle(&mut self, registers: &mut RegisterFile<Slot>) {
+        self.spiking.iter_mut().flat_map(|it| &mut it.membrane).for_each(|it| it.settle(registers));
+    }
+
+    /// Runs the step's program.
+    #[inline(always)]
+    pub fn integrate(&mut self, registers: &mut RegisterFile<Slot>, step: u64) {
+        if self.needs_preparing {
+            self.prepare(registers, step);
+        }
+        registers.run(&self.step);
+    }
+
+    /// Integrates spiking neurons, and adds the rows that fire to `fired`.
+    #[inline(always)]
+    pub fn fire<S: Simd>(
+        &mut self,
+        simd: S,
+        registers: &mut RegisterFile<Slot>,
+        step: u64,
+        fired: &mut Vec<u32>,
+    ) {
+        if let Some(spiking) = &mut self.spiking {
+            spiking.wake(registers, step);
+        }
+        self.integrate(registers, step);
+        if let Some(spiking) = &mut self.spiking {
+            spiking.fire(simd, registers, fired);
+        }
+    }
+
+    #[inline(never)]
+    fn prepare(&mut self, registers: &mut RegisterFile<Slot>, step: u64) {
+        self.clock.set(registers, step);
+        for &(stream, offset) in &self.noise {
+            let position = step.wrapping_mul(self.size as u64).wrapping_add(self.rows.start as u64);
+            stream.fill_normal(position, &mut registers[offset][..self.rows.len()]);
+        }
+        if let Some(winners) = &mut self.winners {
+            winners.pick(registers, self.rows.len());
+        }
+    }
+
+    /// Adds a variable of up to the `most` first rows to `values`, as the latest completed step left it.
+    pub fn append(
+        &self,
+        variable: usize,
+        registers: &RegisterFile<Slot>,
+        most: usize,
+        values: &mut Vec<f64>,
+    ) {
+        let (first, offset) = (values.len(), self.variables[variable]);
+        let factor = self.factor(offset);
+        values.extend(registers[offset][..most.min(self.rows.len())].iter().map(|stored| stored * factor));
+        self.spiking.iter().for_each(|spiking| spiking.add_jumps(variable, registers, &mut values[first..]));
+    }
+
+    pub fn read(&self, quantity: Quantity, registers: &RegisterFile<Slot>, now: u64) -> Vec<f64> {
+        let mut values = Vec::new();
+        match (quantity, &self.spiking) {
+            (Quantity::Variable(k), _) => self.append(k, registers, usize::MAX, &mut values),
+            (Quantity::Refractory, Some(spiking)) => values = spiking.refractory_steps(now),
+            _ => {}
+        }
+        values
+    }
+
+    pub fn write(
+        &mut self,
+        quantity: Quantity,
+        values: &[f64],
+        registers: &mut RegisterFile<Slot>,
+        now: u64,
+    ) {
+        self.settle(registers);
+        // The jumps that wait become part of their variables first.
+        for k in (0..self.variables.len()).filter(|_| self.spiking.is_some()) {
+            let current = self.read(Quantity::Variable(k), registers, now);
+            registers[self.variables[k]][..current.len()].copy_from_slice(&current);
+        }
+        let steps = self.read(Quantity::Refractory, registers, now);
+        let steps = if quantity == Quantity::Refractory { values } else { &steps };
+        self.spiking.iter_mut().for_each(|spiking| spiking.set_refractory_steps(steps, now, registers));
+        match quantity {
+            Quantity::Variable(k) => registers[self.variables[k]][..values.len()].copy_from_slice(values),
+            Quantity::Activity => registers.register(Slot::Activity)[..values.len()].copy_from_slice(values),
+            _ => {}
+        }
+    }
+
+    /// Returns to the state before step 0, but for what is meant to last, and works out what the neurons then show.
+    pub fn reset(&mut self, code: &ir::Neurons, by_row: &[&Parameters], registers: &mut RegisterFile<Slot>) {
+        self.write(Quantity::Refractory, &[], registers, 0);
+        for (k, _) in code.variables.iter().enumerate().filter(|(_, variable)| !variable.lasting) {
+            self.fill(registers.register(Slot::Variable(k)), by_row, |parameters| &parameters.initial[k]);
+        }
+        registers.run(&self.start);
+    }
+}
+
+impl Winners {
+    fn pick(&mut self, registers: &mut RegisterFile<Slot>, rows: usize) {
+        registers.run(&self.drive);
+        let drives = &registers[self.drives];
+        self.order.clear();
+        self.order.extend(0..rows as u32);
+        if self.count < rows {
+            // Adding 0 makes -0 tie with 0.
+            let drive = |neuron: &u32| drives[*neuron as usize] + 0.0;
+            self.order
+                .select_nth_unstable_by(self.count, |a, b| drive(b).total_cmp(&drive(a)).then(a.cmp(b)));
+        }
+        let flags = &mut registers[self.flags];
+        flags.fill(0.0);
+        self.order.iter().take(self.count).for_each(|&neuron| flags[neuron as usize] = 1.0);
+    }
+}

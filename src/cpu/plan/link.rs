@@ -1,0 +1,125 @@
+//! Compiles one projection for the layer that it ends on.
+
+use super::side::Operands;
+use super::{EligibilityPlan, EventPlan, Fused, NeuronPlan, SidePlan, Update, UpdateForm};
+use crate::cpu::{FastPath, FastPaths};
+use crate::ir::{Requirements, Rule, RuleDraws, Structure};
+use crate::model::{Projection, Side, Var};
+
+pub struct ClockedPlan {
+    /// Its first operand is `x`.
+    pub pre: SidePlan,
+    pub post: SidePlan,
+    pub update: Update,
+    /// How often the update runs.
+    pub every: u64,
+}
+
+/// A variable that each synapse has for itself.
+pub struct OwnVariable {
+    pub index: usize,
+    pub initial: f64,
+    /// Whether a reset of activity clears it.
+    pub fleeting: bool,
+}
+
+pub struct LinkPlan {
+    pub needs: Requirements,
+    pub draws: RuleDraws,
+    pub clocked: Option<ClockedPlan>,
+    pub events: Option<EventPlan>,
+    /// The variable that holds the first step whose spikes reach a regrown synapse.
+    pub birth: Option<usize>,
+    /// These two follow the parameters.
+    pub projection: Projection,
+    pub own_variables: Vec<OwnVariable>,
+}
+
+/// An update that can wait for the end of a block of steps.
+#[derive(Clone, Copy)]
+pub struct Deferred {
+    /// The source's operand `v`, unless nothing changes.
+    pub operand: Option<usize>,
+}
+
+impl LinkPlan {
+    /// The update, if it runs in each step and no upkeep follows it.
+    fn steady_update(&self) -> Option<&Update> {
+        let clocked = self.clocked.as_ref()?;
+        (clocked.every == 1 && !self.projection.has_upkeep()).then_some(&clocked.update)
+    }
+
+    /// The fused pass, if each step is that and nothing else.
+    pub fn only_pass(&self) -> Option<Fused> {
+        match *self.steady_update()? {
+            Update::Fused(fused) if self.events.is_none() => Some(fused),
+            _ => None,
+        }
+    }
+
+    /// The source's operand `v`, if each step is one pass that reads just that and `x`.
+    pub fn paired(&self) -> Option<usize> {
+        self.only_pass().filter(|fused| fused.form != UpdateForm::Double).map(|fused| fused.columns[0])
+    }
+
+    pub fn deferred(&self) -> Option<Deferred> {
+        match *self.steady_update()? {
+            Update::None => Some(Deferred { operand: None }),
+            Update::Fused(Fused {
+                form: UpdateForm::Outer | UpdateForm::Scaled, columns: [v, _], ..
+            }) => Some(Deferred { operand: Some(v) }),
+            _ => None,
+        }
+    }
+
+    /// Whether some steps pass over all weights with the source's operands.
+    pub fn sweeps(&self) -> bool {
+        self.needs.product
+            || self
+                .clocked
+                .as_ref()
+                .is_some_and(|clocked| !matches!(clocked.update, Update::None | Update::Eligibility(_)))
+    }
+
+    /// Of projection `index`, which is that `link` of its layer.
+    pub fn new(
+        structure: &Structure,
+        [index, link]: [usize; 2],
+        rule: &Rule,
+        neurons: &NeuronPlan,
+        allowed: FastPaths,
+    ) -> Self {
+        let (projection, needs) =
+            (structure.circuit.projections[index].clone(), structure.requirements[index].clone());
+        let (mut pre, mut post) = (Operands(vec![Var::X.into()]), Operands::default());
+        let receptor = needs.delivers.then(|| projection.receptor.unwrap_or(0));
+        let may_be_affine = projection.prune.is_none() && allowed.has(FastPath::AffineResponse);
+        let events = needs.events.then(|| EventPlan::new(rule, receptor, neurons, &mut pre, may_be_affine));
+        let clocked = needs.clocked.then(|| {
+            let eligibility = needs.eligibility.filter(|_| allowed.has(FastPath::LazyEligibility));
+            let (update, every) =
+                match eligibility.and_then(|state| EligibilityPlan::new(rule, state, &mut post)) {
+                    Some(plan) => (Update::Eligibility(plan), 1),
+                    None => Update::new(rule, [&mut pre, &mut post], allowed.has(FastPath::FusedUpdate)),
+                };
+            let at_hand = |var| match var {
+                Var::Y => neurons.activity.map(Into::into),
+                Var::Neuron(Side::Post, variable) => Some(neurons.current(variable)),
+                _ => None,
+            };
+            let pre = SidePlan::new(rule, Side::Pre, link, &pre, |_| None);
+            ClockedPlan { pre, post: SidePlan::new(rule, Side::Post, link, &post, at_hand), update, every }
+        });
+        let draws = RuleDraws::new(structure.seed, &projection.name);
+        Self { needs, draws, clocked, events, birth: rule.birth, projection, own_variables: Vec::new() }
+    }
+
+    pub(super) fn set(&mut self, rule: &Rule, projection: &Projection, numbers: &[f64]) {
+        let own = rule.own_variables().map(|(index, own)| OwnVariable {
+            index,
+            initial: own.initial.value(numbers).unwrap_or_default(),
+            fleeting: own.fleeting,
+        });
+        (self.projection, self.own_variables) = (projection.clone(), own.collect());
+    }
+}

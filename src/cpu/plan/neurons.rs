@@ -1,0 +1,105 @@
+//! Compiles the step of a population's neurons.
+
+use super::{Slot, in_slots};
+use crate::cpu::{FastPath, FastPaths};
+use crate::equation::{Expr, Formulas, Program};
+use crate::ir::{Kind, Name, Neurons, Variable};
+
+/// The most receptors that the fused membrane keeps in registers.
+pub const MOST_RECEPTORS: usize = 4;
+
+pub struct NeuronPlan {
+    pub kind: Kind,
+    variables: Vec<Variable>,
+    /// Whether neurons stay refractory beyond the step of their spike.
+    pub can_rest: bool,
+    /// Works out the activity before step 0.
+    pub start: Program<Slot>,
+    /// Works out the drive by which winners are picked.
+    pub drive: Program<Slot>,
+    /// Integrates; or where the membrane is fused, works out what that reads.
+    pub step: Program<Slot>,
+    pub is_fused: bool,
+    /// Where `step` leaves the activity of rate neurons.
+    pub activity: Option<Slot>,
+    /// The values of the code's `reset`, unless all are constants.
+    pub reset: Option<Formulas<Slot>>,
+}
+
+impl NeuronPlan {
+    pub fn new(code: &Neurons, allowed: FastPaths) -> Self {
+        let membrane = code
+            .membrane
+            .as_ref()
+            .filter(|it| it.receptors.len() <= MOST_RECEPTORS && allowed.has(FastPath::FusedMembrane));
+        let start: Vec<_> =
+            code.start.iter().map(|(name, value)| ((*name).into(), in_slots(value))).collect();
+        let drive: Vec<_> = code.winners.iter().map(|(drive, _)| (Slot::Drive, in_slots(drive))).collect();
+        let mut plan = Self {
+            kind: code.kind,
+            variables: code.variables.clone(),
+            can_rest: code.refractory > 1,
+            start: Program::new(&start),
+            drive: Program::new(&drive),
+            step: Program::default(),
+            is_fused: membrane.is_some(),
+            activity: (code.kind == Kind::Rate).then_some(Slot::Activity),
+            reset: None,
+        };
+        let mut step = Vec::new();
+        if let Some(membrane) = membrane {
+            let inputs = [(Slot::Forcing, &membrane.forcing), (Slot::Threshold, &membrane.threshold)];
+            let inputs =
+                inputs.into_iter().chain(membrane.noise.iter().map(|noise| (Slot::NoiseIncrement, noise)));
+            step.extend(
+                inputs.filter(|(_, value)| !value.is_constant()).map(|(slot, value)| (slot, in_slots(value))),
+            );
+        } else {
+            for (name, value) in &code.step {
+                match (name, value.as_var()) {
+                    // A linear neuron's activity is read where the product left it.
+                    (Name::Activity, Some(Name::Product(link))) => plan.activity = Some(Slot::Product(link)),
+                    _ => step.push(((*name).into(), plan.with_jumps(value, |_| true))),
+                }
+            }
+            step.extend(plan.jumping().map(|k| (Slot::Jump(k), 0.0.into())));
+        }
+        plan.step = Program::new(&step);
+        // A held variable ignores the arrivals of the step in which it fires.
+        let reset: Vec<_> =
+            code.reset.iter().map(|(_, value)| plan.with_jumps(value, |k| !code.variables[k].held)).collect();
+        plan.reset = (!reset.iter().all(Expr::is_constant)).then(|| Formulas::new(&reset));
+        plan
+    }
+
+    /// The variables whose arrivals wait in `Slot::Jump`: events must see the voltage without them, and a held one may drop them.
+    pub fn jumping(&self) -> impl Iterator<Item = usize> + '_ {
+        (0..self.variables.len()).filter(|&k| self.jumps(k))
+    }
+
+    fn jumps(&self, k: usize) -> bool {
+        self.kind == Kind::Spiking && self.variables[k].is_receptor && (k == 0 || self.variables[k].held)
+    }
+
+    /// Where spikes for a variable go.
+    pub fn receptor(&self, variable: usize) -> Slot {
+        if self.jumps(variable) { Slot::Jump(variable) } else { Slot::Variable(variable) }
+    }
+
+    /// A variable, with the jumps that have reached it.
+    pub fn current(&self, k: usize) -> Expr<Slot> {
+        let (value, jump) = (Expr::from(Slot::Variable(k)), Expr::from(Slot::Jump(k)));
+        match (self.jumps(k), self.variables[k].held && self.can_rest) {
+            (false, _) => value,
+            (true, false) => value + jump,
+            (true, true) => value + jump * Slot::Awake,
+        }
+    }
+
+    fn with_jumps(&self, value: &Expr<Name>, is_reached: impl Fn(usize) -> bool) -> Expr<Slot> {
+        value.substitute(|name| match name {
+            Name::Variable(k) if is_reached(k) => self.current(k),
+            _ => Slot::from(name).into(),
+        })
+    }
+}

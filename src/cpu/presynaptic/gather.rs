@@ -1,0 +1,118 @@
+//! Brings the source's side to the slots of sparse matrices.
+
+use std::ops::Range;
+
+use super::PresynapticBuffer;
+use crate::cpu::FastPath;
+use crate::simd::*;
+
+/// From this many steps at a time, one load of all of a column's steps beats a load for each.
+const WORTH_TRANSPOSING: u64 = 2;
+
+impl<T: Real> PresynapticBuffer<T> {
+    /// Lays out `steps`, which have been worked out, so that one load gets as much of a column as is needed.
+    pub(super) fn prepare_tables(&mut self, steps: Range<u64>) {
+        self.pairs.clear();
+        if steps.end - steps.start >= WORTH_TRANSPOSING && self.allowed.has(FastPath::TransposedGather) {
+            self.taken.note(FastPath::TransposedGather, true);
+            return self.transpose();
+        }
+        self.transposed.iter_mut().for_each(Vec::clear);
+        if let Some(v) = self.paired.filter(|_| steps.end - steps.start == 1) {
+            self.taken.note(FastPath::PairedGather, true);
+            let mut pairs = std::mem::take(&mut self.pairs);
+            let (v, x) = (self.operand(v, steps.start.wrapping_sub(1)), self.operand(0, steps.start));
+            pairs.extend(T::flat(v).iter().zip(T::flat(x)).map(|(&v, &x)| [v, x]));
+            self.pairs = pairs;
+        }
+    }
+
+    fn transpose(&mut self) {
+        self.transposed.resize(self.rings.len(), Vec::new());
+        for (ring, table) in self.rings.iter().zip(&mut self.transposed) {
+            table.resize(self.vectors * T::LANES, bytemuck::Zeroable::zeroed());
+            dispatch!(simd => {
+                for (vector, columns) in table.chunks_exact_mut(T::LANES).enumerate() {
+                    let read = |step: usize| &ring[step * self.vectors + vector];
+                    turn::<T, _>(simd, read, |column, steps| T::store(steps, &mut columns[column]));
+                }
+            });
+        }
+    }
+
+    /// Puts an operand's value in `steps` at each slot's column into `staged`, by step in the ring and cell.
+    /// Meanwhile the cells' `weights` are fetched from memory.
+    pub fn gather(
+        &self,
+        operand: usize,
+        steps: Range<u64>,
+        columns: &[u32],
+        weights: &[Vector<T>],
+        staged: &mut [Vector<T>],
+    ) {
+        let cells = weights.len();
+        if cells == 0 {
+            return;
+        }
+        match self
+            .transposed
+            .get(operand)
+            .filter(|table| !table.is_empty() && steps.end - steps.start >= WORTH_TRANSPOSING)
+        {
+            Some(table) => dispatch!(simd => gather_steps::<T, _>(simd, table, columns, weights, staged)),
+            None => dispatch!(simd => {
+                for step in steps.clone() {
+                    let (values, row) = (T::flat(self.operand(operand, step)), step as usize % T::LANES);
+                    for (vector, columns) in staged[row * cells..].iter_mut().zip(columns.chunks_exact(T::LANES)) {
+                        let found = Loaded::<T, _>::from_fn(simd, #[inline(always)] |lane| values[columns[lane] as usize]);
+                        T::store(found, vector);
+                    }
+                }
+            }),
+        }
+    }
+}
+
+/// As [`PresynapticBuffer::gather`], from a `table` with all steps of each column.
+#[inline(always)]
+fn gather_steps<T: Real, S: Simd>(
+    simd: S,
+    table: &[Vector<T>],
+    columns: &[u32],
+    weights: &[Vector<T>],
+    staged: &mut [Vector<T>],
+) {
+    /// In cells.
+    const AHEAD: usize = 32;
+    let cells = weights.len();
+    let mut rows = staged.chunks_exact_mut(cells);
+    let mut rows: [&mut [Vector<T>]; 16] = std::array::from_fn(|_| rows.next().unwrap_or_default());
+    assert!(rows[..T::LANES].iter().all(|row| row.len() == cells));
+    for (cell, own) in (0..cells).zip(columns.chunks_exact(T::LANES)) {
+        prefetch_at(weights.as_ptr(), cell + AHEAD);
+        prefetch_at(columns.as_ptr(), (cell + AHEAD) * T::LANES);
+        turn::<T, S>(
+            simd,
+            |lane| &table[own[lane] as usize],
+            |step, values| T::store(values, &mut rows[step][cell]),
+        );
+    }
+}
+
+/// Reads a square of numbers vector by vector, and writes it column by column.
+#[inline(always)]
+fn turn<'a, T: Real, S: Simd>(
+    simd: S,
+    read: impl Fn(usize) -> &'a Vector<T>,
+    mut write: impl FnMut(usize, Loaded<T, S>),
+) {
+    // Spelled out, because the square stays in registers only if no loop is left.
+    macro_rules! turn {
+        ($($k:literal)*) => {
+            let mut square = [$(if $k < T::LANES { T::load(simd, read($k)) } else { T::splat(simd, 0.0) }),*];
+            transpose::<T, S>(&mut square);
+            $(if $k < T::LANES { write($k, square[$k]) })*
+        };
+    }
+    turn!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+}

@@ -1,0 +1,217 @@
+//! How a layer is stored and cut into partitions.
+
+use crate::cpu::matrix::Lanes;
+use crate::cpu::{FastPath, FastPaths};
+use crate::ir::{Kind, Requirements, Structure};
+use crate::model::{Connect, Delay, Model, Precision, Projection, Var};
+
+/// The most rows that a CSR table can have. Narrow indices halve the memory that a spike reads.
+pub const MOST_TARGETS: usize = 1 << 16;
+
+/// How one projection's matrix is laid out.
+#[derive(Clone, Copy)]
+pub struct Storage {
+    pub lanes: Lanes,
+    /// Whether absent synapses are left out, at the price of an index for each present one.
+    pub sparse: bool,
+    /// Whether changes wait for the end of a block of steps, in the phases whose rule allows it.
+    pub defers: bool,
+    /// Whether an eligibility reaches the weights only now and then.
+    pub is_lazy: bool,
+}
+
+/// How a layer is stored and cut into partitions.
+pub struct Layout {
+    pub precision: Precision,
+    /// Of each link.
+    pub storage: Vec<Storage>,
+    pub partition_rows: usize,
+    /// About the time of a step, counted in synapses of the fused kernel.
+    pub work: f64,
+    /// What it costs to bring a step's sources to another core, counted alike.
+    pub traffic: f64,
+}
+
+impl Layout {
+    /// Below this share of all pairs, gathering beats multiplying zeros.
+    const SPARSE_DENSITY: f64 = 0.3;
+
+    /// What a neuron's step, a synapse that spikes can reach, and a source that another core must fetch cost, counted like `work`.
+    const NEURON_WORK: f64 = 5.0;
+    const EVENT_WORK: f64 = 0.02;
+    const SOURCE_TRAFFIC: f64 = 40.0;
+
+    /// Of each population.
+    pub fn all(structure: &Structure, allowed: FastPaths) -> Vec<Self> {
+        (0..structure.incoming.len()).map(|population| Self::new(structure, population, allowed)).collect()
+    }
+
+    fn new(structure: &Structure, population: usize, allowed: FastPaths) -> Self {
+        let target = &structure.circuit.populations[population];
+        let links = structure.incoming[population].iter();
+        let links: Vec<_> =
+            links.map(|&k| (&structure.circuit.projections[k], &structure.requirements[k])).collect();
+        // A synapse's own states, such as means, are 64-bit, and share their lanes with its weight.
+        let precision = if links.iter().any(|(_, needs)| needs.own_states > 0) {
+            Precision::F64
+        } else {
+            structure.precision
+        };
+        let (bytes, size) = (precision_bytes(precision), target.size as f64);
+        let mut storage: Vec<Storage> =
+            links.iter().map(|(projection, needs)| Storage::new(projection, needs, size, bytes)).collect();
+        let (lanes, is_sparse) = ((64.0 / bytes) as usize, storage.iter().any(|storage| storage.sparse));
+        let takes_blocks =
+            allowed.has(FastPath::BlockedUpdate) && !is_sparse && takes_blocks(structure, population, lanes);
+        for ((projection, needs), storage) in links.iter().zip(&mut storage) {
+            storage.is_lazy = allowed.has(FastPath::LazyEligibility) && needs.eligibility.is_some();
+            storage.defers = takes_blocks && can_defer(projection, needs);
+        }
+        let swept = links
+            .iter()
+            .zip(&storage)
+            .map(|((projection, needs), storage)| storage.swept(projection, needs))
+            .sum();
+        let by_event: Vec<_> = links.iter().filter(|(_, needs)| needs.events).collect();
+        let events: f64 = by_event.iter().map(|(projection, _)| projection.synapse_count()).sum();
+        let load = Load { size, bytes, swept, events };
+        let has_winners = matches!(&target.model, Model::Rate(rate) if rate.winners.is_some());
+        let rows = if has_winners || links.iter().any(|(_, needs)| needs.couples_rows) {
+            size
+        } else if Kind::of(target) == Kind::Spiking || !by_event.is_empty() {
+            load.rows_for_spikes(&by_event)
+        } else {
+            let has_upkeep = links.iter().any(|(projection, _)| projection.has_upkeep());
+            load.rows_for_rates(&storage, structure.is_in_loop[population], has_upkeep)
+        };
+        let partition_rows = match Kind::of(target) {
+            Kind::Spiking => (rows.ceil() as usize).next_multiple_of(16),
+            _ if rows >= size => target.size.next_multiple_of(lanes),
+            _ => (rows as usize / lanes).max(1) * lanes,
+        };
+        let neurons = if Kind::of(target) == Kind::Imposed { 0.0 } else { Self::NEURON_WORK * size };
+        let sources =
+            links.iter().filter(|(_, needs)| needs.product).map(|(projection, _)| projection.axon_count());
+        let swept = if storage.iter().any(|storage| storage.defers) { swept / 2.0 } else { swept };
+        let (work, traffic) =
+            (swept + neurons + Self::EVENT_WORK * events, Self::SOURCE_TRAFFIC * sources.sum::<f64>());
+        Self { precision, storage, partition_rows, work, traffic }
+    }
+
+    pub fn defers(&self) -> bool {
+        self.storage.iter().any(|storage| storage.defers)
+    }
+}
+
+/// What decides the size of a layer's partitions.
+struct Load {
+    size: f64,
+    /// Of a weight.
+    bytes: f64,
+    /// The synapses that a step sweeps, and those that spikes can reach.
+    swept: f64,
+    events: f64,
+}
+
+impl Load {
+    /// Weights that stay in the first cache beside their inputs.
+    const PARTITION_BYTES: f64 = 24_000.0;
+    /// Weights that stay in the second cache, for passes that each serve a block of steps.
+    const BLOCKED_PARTITION_BYTES: f64 = 520_000.0;
+    /// A spike that reaches fewer synapses in a partition spends more on finding them than on them.
+    const SHORTEST_FANOUT: f64 = 40.0;
+
+    fn rows_for_spikes(&self, links: &[&(&Projection, &Requirements)]) -> f64 {
+        let fanout =
+            self.events / links.iter().map(|(projection, _)| projection.axon_count()).sum::<f64>().max(1.0);
+        let partitions = (self.size / 1000.0)
+            .min(if self.events > 0.0 { fanout / Self::SHORTEST_FANOUT } else { self.size })
+            .max((self.swept / 1e5).min(16.0));
+        (self.size / (2.0 * (partitions / 2.0).floor()).max(1.0)).min(MOST_TARGETS as f64)
+    }
+
+    fn rows_for_rates(&self, storage: &[Storage], is_in_loop: bool, has_upkeep: bool) -> f64 {
+        let Self { size, bytes, swept, .. } = *self;
+        let fitting = |room: f64| room / (swept.max(1.0) / size);
+        // What a sparse matrix gathers lies in the second cache in any case, and is as large at either precision.
+        let is_sparse = storage.iter().any(|storage| storage.sparse);
+        let cached = fitting(if is_sparse {
+            9.0 * Self::PARTITION_BYTES / 8.0
+        } else {
+            Self::PARTITION_BYTES / bytes
+        });
+        let least = if is_in_loop {
+            // A partition is not in the cache when its turn comes again, so it may as well be large.
+            size / (swept / 4e4).clamp(1.0, 16.0)
+        } else if storage.iter().any(|storage| storage.defers) {
+            fitting(Self::BLOCKED_PARTITION_BYTES / bytes).min(size / 8.0)
+        } else {
+            0.0
+        };
+        // Tiles are swept in pairs. The several passes of upkeep gain more from the first cache.
+        let (rows, pair) = (cached.max(least).min(256.0), 2.0 * 64.0 / bytes);
+        if is_sparse || has_upkeep || size < 2.0 * pair || rows >= size {
+            rows
+        } else {
+            (rows / pair).round().max(1.0) * pair
+        }
+    }
+}
+
+impl Storage {
+    /// The share of steps in which a lazy eligibility visits its synapses.
+    const ELIGIBILITY_SHARE: f64 = 0.002;
+
+    /// About the time of a step's pass, counted in synapses of the fused kernel.
+    fn swept(&self, projection: &Projection, needs: &Requirements) -> f64 {
+        let share = match (needs.clocked, self.is_lazy) {
+            (false, _) => 0.0,
+            (true, true) => Self::ELIGIBILITY_SHARE,
+            (true, false) => needs.share_swept,
+        };
+        share
+            * if self.sparse {
+                4.0 * projection.synapse_count()
+            } else {
+                projection.axon_count() * projection.to.size() as f64
+            }
+    }
+
+    fn new(projection: &Projection, needs: &Requirements, rows: f64, bytes: f64) -> Self {
+        let per_row = projection.synapse_count() / projection.to.size() as f64;
+        let has_cumsum = needs.reads.iter().any(|var| matches!(var, Var::Cumsum(_)));
+        let sparse = !has_cumsum && per_row < Layout::SPARSE_DENSITY * projection.axon_count();
+        let length = if sparse { per_row } else { projection.axon_count() };
+        let fills_lanes = 2.0 * rows * bytes >= 64.0 || length <= 32.0;
+        Self {
+            lanes: if fills_lanes && !has_cumsum { Lanes::Rows } else { Lanes::Synapses },
+            sparse,
+            defers: false,
+            is_lazy: false,
+        }
+    }
+}
+
+/// Whether a layer gets whole blocks of steps at a time, and has enough rows to share the work on their inputs.
+fn takes_blocks(structure: &Structure, population: usize, lanes: usize) -> bool {
+    let target = &structure.circuit.populations[population];
+    Kind::of(target) == Kind::Rate
+        && target.size >= 4 * lanes
+        && !structure.is_in_loop[population]
+        && structure.shortest_trial >= 16
+}
+
+/// In a shorter row, a block's bookkeeping would be the larger part of the work.
+const SHORTEST_DEFERRED_ROW: usize = 100;
+
+/// Whether a link is a full matrix with long rows, which only `dw` changes.
+fn can_defer(projection: &Projection, needs: &Requirements) -> bool {
+    projection.connect == Connect::All
+        && matches!(projection.delay, Delay::Steps(_))
+        && projection.from.size() >= SHORTEST_DEFERRED_ROW
+        && !(needs.events || needs.couples_rows || needs.own_states > 0 || projection.has_upkeep())
+}
+
+pub fn precision_bytes(precision: Precision) -> f64 {
+    if precision == Precision::F32 { 4.0 } else { 8.0 }
+}

@@ -1,0 +1,148 @@
+//! Turns the model's values per neuron or synapse into numbers, and addresses a rule's draws.
+
+use crate::equation::{CHUNK, Evaluator};
+use crate::model::{Values, Var};
+use crate::random::Stream;
+
+/// [`Values`], ready to give one row after another.
+pub struct Drawer<'a> {
+    values: &'a Values,
+    evaluator: Option<Evaluator<Var>>,
+}
+
+impl<'a> Drawer<'a> {
+    pub fn new(values: &'a Values) -> Self {
+        let evaluator = match values {
+            Values::Expr(expression) => Some(Evaluator::new(std::slice::from_ref(expression))),
+            _ => None,
+        };
+        Self { values, evaluator }
+    }
+
+    /// Element `k` of `out` has the neurons `[i, j] = indices(k)`, and is entry `listed(k)` of a list.
+    pub fn fill(
+        &mut self,
+        stream: Stream,
+        out: &mut [f64],
+        indices: impl Fn(usize) -> [usize; 2],
+        listed: impl Fn(usize) -> usize,
+    ) {
+        match (self.values, &mut self.evaluator) {
+            (_, Some(evaluator)) => {
+                for (chunk, first) in out.chunks_mut(CHUNK).zip((0..).step_by(CHUNK)) {
+                    evaluator.run(chunk.len(), |var, column| {
+                        let side = usize::from(var == Var::J);
+                        column
+                            .iter_mut()
+                            .zip(first..)
+                            .for_each(|(value, k)| *value = indices(k)[side] as f64);
+                    });
+                    chunk.copy_from_slice(&evaluator.output(0)[..chunk.len()]);
+                }
+            }
+            (Values::Same(value), _) => out.fill(*value),
+            (Values::List(list), _) => {
+                out.iter_mut().enumerate().for_each(|(k, value)| *value = list[listed(k)])
+            }
+            (Values::Uniform { low, high }, _) => {
+                stream.fill_uniform(0, out);
+                out.iter_mut().for_each(|value| *value = low + (high - low) * *value);
+            }
+            (Values::Normal { mean, std }, _) => {
+                stream.fill_normal(0, out);
+                out.iter_mut().for_each(|value| *value = mean + std * *value);
+            }
+            (Values::Expr(_), None) => unreachable!("an expression has an evaluator"),
+        }
+    }
+}
+
+/// A value for each of `size` neurons.
+pub fn per_neuron(values: &Values, stream: Stream, size: usize) -> Vec<f64> {
+    let mut out = vec![0.0; size];
+    Drawer::new(values).fill(stream, &mut out, |i| [i, 0], |i| i);
+    out
+}
+
+/// When a rule draws.
+#[derive(Clone, Copy)]
+pub enum Occasion {
+    Clock,
+    Arrival,
+    Firing,
+    Regrowth,
+}
+
+/// The random numbers of a projection's rule. Each belongs to an occasion, a step and a [`synapse_key`](super::synapse_key).
+#[derive(Clone, Copy)]
+pub struct RuleDraws(Stream);
+
+impl RuleDraws {
+    pub fn new(seed: u64, projection: &str) -> Self {
+        Self(Stream::new(seed, projection, "rule"))
+    }
+
+    pub fn at(self, occasion: Occasion, step: u64) -> Self {
+        Self(self.0.branch(occasion as u64).branch(step))
+    }
+
+    pub fn uniform(self, key: u64) -> f64 {
+        self.0.uniform(key)
+    }
+
+    /// The values of `Var::Uniform` or `Var::Normal` at some synapses. `keys` are padded to a multiple of eight.
+    pub fn fill(self, var: Var, keys: &[u64], out: &mut [f64]) {
+        match var {
+            Var::Uniform(k) => self.0.branch(2 * k as u64).uniform_for(keys, out),
+            Var::Normal(k) => self.0.branch(2 * k as u64 + 1).normal_for(keys, out),
+            _ => unreachable!("only these are drawn"),
+        }
+    }
+}
+
+/// The numbers of failures between the successes of independent trials.
+pub struct Gaps {
+    stream: Stream,
+    pub drawn: u64,
+    ahead: [f64; Self::AHEAD],
+    /// Which stretch of the stream `ahead` holds.
+    stretch: Option<u64>,
+}
+
+impl Gaps {
+    const AHEAD: usize = 32;
+
+    pub fn new(stream: Stream) -> Self {
+        Self { stream, drawn: 0, ahead: [0.0; Self::AHEAD], stretch: None }
+    }
+
+    /// What [`draw`](Self::draw) takes for trials that succeed with `chance`.
+    pub fn scale(chance: f64) -> f64 {
+        if chance > 0.0 { -1.0 / (-chance.min(1.0)).ln_1p() } else { f64::INFINITY }
+    }
+
+    #[inline]
+    pub fn draw(&mut self, scale: f64) -> u64 {
+        let draw = self.ahead()[0];
+        self.drawn = self.drawn.wrapping_add(1);
+        Self::length(draw, scale)
+    }
+
+    /// The next few draws, which count as drawn only once they are added to `drawn`.
+    #[inline]
+    pub fn ahead(&mut self) -> &[f64] {
+        let (stretch, within) = (self.drawn / Self::AHEAD as u64, self.drawn as usize % Self::AHEAD);
+        if self.stretch != Some(stretch) {
+            self.stream.fill_exponential(stretch * Self::AHEAD as u64, &mut self.ahead);
+            self.stretch = Some(stretch);
+        }
+        &self.ahead[within..]
+    }
+
+    #[inline]
+    pub fn length(draw: f64, scale: f64) -> u64 {
+        const ENDLESS: f64 = (1u64 << 62) as f64;
+        // This also turns the NaN of 0 times infinity into a gap that never ends.
+        (if draw * scale < ENDLESS { draw * scale } else { ENDLESS }) as i64 as u64
+    }
+}

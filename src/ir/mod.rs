@@ -1,0 +1,37 @@
+//! The intermediate form between a model and a back end: declared variables, assignments with symbolic
+//! parameters, a schedule, and the wiring. Nothing here knows how a back end lays out its memory.
+
+mod backend;
+mod draw;
+mod integrate;
+mod linear;
+mod membrane;
+mod names;
+mod neurons;
+mod presentations;
+mod program;
+mod rule;
+mod schedule;
+mod signal;
+mod spike_log;
+mod state;
+mod step;
+mod structure;
+mod weights;
+mod wiring;
+
+pub use backend::{Backend, PROBED_NEURONS, Report, Selection};
+pub use draw::{Gaps, Occasion, RuleDraws, per_neuron};
+pub use membrane::Membrane;
+pub use names::{Channel, Kind, Name, Parameters, in_names};
+pub use neurons::{Neurons, Variable};
+pub use presentations::Presentations;
+pub use program::{Code, Input, Layer, Program};
+pub use rule::{Accumulation, Rule, Trace};
+pub use schedule::{Stage, Task};
+pub use signal::{History, Signal, SpikeTrace};
+pub use spike_log::SpikeLog;
+pub use state::{Address, Declared, Quantity, State, declare};
+pub use structure::{Requirements, Structure};
+pub use weights::{WeightStats, Weights};
+pub use wiring::{Axons, Census, Connector, Wiring, synapse_key};

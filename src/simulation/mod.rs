@@ -1,0 +1,19 @@
+//! A network in time, and the monitors that watch it.
+
+mod cause;
+mod observer;
+mod outcome;
+mod overflow;
+mod recorder;
+mod run;
+mod sampling;
+mod stepping;
+pub(crate) mod tracking;
+
+pub use observer::Observer;
+pub use outcome::*;
+pub use run::{MonitoredRun, Saved, memory_needed};
+pub use stepping::{Simulation, StateError};
+
+pub use crate::cpu::{FastPath, FastPaths, Tuning, batches, beyond_reach};
+pub use crate::ir::{Report, State, WeightStats, Weights};

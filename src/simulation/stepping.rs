@@ -1,0 +1,212 @@
+//! A back end with its clock and its phases.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::cpu::{Cpu, Tuning, arrange};
+use crate::ir::{Backend, Declared, Presentations, Program, Report, Selection, State, Weights, declare};
+use crate::model::{Circuit, Network};
+
+/// Why a variable cannot be read or written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StateError {
+    #[error("the simulation has no variable `{0}`")]
+    Unknown(String),
+    #[error("`{name}` has {wanted} values, not {given}")]
+    Length { name: String, wanted: usize, given: usize },
+}
+
+/// A network that takes steps when asked to, in the `rayon` pool in which it is called. Its last phase never ends.
+///
+/// Neither reading it, nor how its steps are cut into calls, changes any result.
+pub struct Simulation {
+    /// Several are points of a sweep that run side by side.
+    pub(super) points: Vec<Arc<Network>>,
+    pub(super) tuning: Tuning,
+    pub(super) program: Program,
+    pub(super) backend: Box<dyn Backend>,
+    now: u64,
+    pub(super) phase: usize,
+    pub(super) phase_start: u64,
+    /// The inputs each of whose patterns resets activity.
+    trials: Vec<Presentations>,
+    /// The variables that no step changes, but a caller has.
+    written: HashSet<String>,
+}
+
+/// Steps that were taken together.
+pub struct Block {
+    pub steps: Range<u64>,
+    pub began_with_reset: bool,
+}
+
+impl Simulation {
+    pub fn new(network: &Network) -> Self {
+        Self::tuned(network, Tuning::default())
+    }
+
+    #[doc(hidden)]
+    pub fn tuned(network: &Network, tuning: Tuning) -> Self {
+        Self::at(vec![Arc::new(network.clone())], tuning, 0)
+    }
+
+    /// Goes on from a [`state`](Self::state) of this network, or of one that differs only in its numbers.
+    pub fn resume(network: &Network, state: &State) -> Result<Self, StateError> {
+        Self::restore(Arc::new(network.clone()), Tuning::default(), state)
+    }
+
+    /// One that goes on from the same [`state`](Self::state).
+    pub fn copy(&mut self) -> Self {
+        Self::restore(self.points[0].clone(), self.tuning, &self.state())
+            .expect("a state fits its own network")
+    }
+
+    pub(super) fn restore(network: Arc<Network>, tuning: Tuning, state: &State) -> Result<Self, StateError> {
+        let mut simulation = Self::at(vec![network], tuning, state.step);
+        let declared = simulation.declared();
+        let known: HashSet<&String> = declared.iter().map(|variable| &variable.name).collect();
+        if let Some(name) = state.arrays.keys().find(|name| !known.contains(name)) {
+            return Err(StateError::Unknown(name.clone()));
+        }
+        for variable in &declared {
+            state.arrays.get(&variable.name).map_or(Ok(()), |values| simulation.put(variable, values))?;
+        }
+        Ok(simulation)
+    }
+
+    /// One of the [`batches`](super::batches) of a sweep, and where each of its points lies.
+    pub(super) fn together(points: &[&Network], tuning: Tuning) -> (Self, Vec<usize>) {
+        let points: Vec<_> = points.iter().map(|&point| Arc::new(point.clone())).collect();
+        let mut program = Program::new(&points);
+        let (order, mut places) = (arrange(&mut program, tuning), vec![0; points.len()]);
+        order.iter().enumerate().for_each(|(place, &point)| places[point] = place);
+        (Self::of(order.iter().map(|&point| points[point].clone()).collect(), program, tuning, 0), places)
+    }
+
+    /// With its clock at `step`, and its variables at their first values.
+    fn at(points: Vec<Arc<Network>>, tuning: Tuning, step: u64) -> Self {
+        let program = Program::new(&points);
+        Self::of(points, program, tuning, step)
+    }
+
+    fn of(points: Vec<Arc<Network>>, mut program: Program, tuning: Tuning, now: u64) -> Self {
+        let (phase, phase_start) = points[0].phase_before(now);
+        program.skip_to(&points, phase);
+        let (backend, trials) = (Box::new(Cpu::new(&program, now, tuning)), trials(&program));
+        Self { points, tuning, program, backend, now, phase, phase_start, trials, written: HashSet::new() }
+    }
+
+    pub fn steps_done(&self) -> u64 {
+        self.now
+    }
+
+    pub fn advance(&mut self, steps: u64) {
+        let until = self.now.saturating_add(steps);
+        while self.now < until {
+            self.take_block(until, true);
+        }
+    }
+
+    /// Takes some of the steps before `until`, at which `is_read` says that a monitor will look.
+    pub(super) fn take_block(&mut self, until: u64, is_read: bool) -> Block {
+        self.enter_phase();
+        let start = self.now;
+        let begins_phase = start == self.phase_start && self.points[0].phases[self.phase].reset;
+        let began_with_reset =
+            start > 0 && (begins_phase || self.trials.iter().any(|it| it.next_onset(start) == start));
+        if began_with_reset {
+            self.backend.reset();
+        }
+        let onsets = self.trials.iter().map(|trial| trial.next_onset(start + 1));
+        let stop = onsets.fold(until.min(self.phase_end()), u64::min);
+        self.now = self.backend.advance(stop, is_read && stop == until);
+        Block { steps: start..self.now, began_with_reset }
+    }
+
+    fn phase_end(&self) -> u64 {
+        let phases = &self.points[0].phases;
+        if self.phase + 1 < phases.len() { self.phase_start + phases[self.phase].steps } else { u64::MAX }
+    }
+
+    /// Moves on to the next phase if this one is over.
+    pub(super) fn enter_phase(&mut self) {
+        if self.now == self.phase_end() {
+            (self.phase, self.phase_start) = (self.phase + 1, self.now);
+            for population in self.program.enter(&self.points, self.phase, self.now) {
+                self.backend.set_parameters(&self.program, population);
+            }
+            self.trials = trials(&self.program);
+        }
+    }
+
+    /// As the phase of the latest step has it.
+    pub(super) fn circuit(&self) -> &Circuit {
+        &self.points[0].phases[self.phase].circuit
+    }
+
+    pub(super) fn declared(&self) -> Vec<Declared> {
+        declare(&self.program, self.now, |projection| self.backend.census(projection).synapses as usize)
+    }
+
+    /// The names of all that it keeps from step to step, such as `exc.v`, `x.activity` and `w.weights`.
+    pub fn variables(&self) -> Vec<String> {
+        self.declared().into_iter().map(|variable| variable.name).collect()
+    }
+
+    fn find(&self, name: &str) -> Result<Declared, StateError> {
+        self.declared().into_iter().find(|it| it.name == name).ok_or_else(|| StateError::Unknown(name.into()))
+    }
+
+    /// The values of one of its [`variables`](Self::variables). Synapses are ordered by source and then target.
+    pub fn read(&mut self, name: &str) -> Result<Vec<f64>, StateError> {
+        let address = self.find(name)?.address;
+        Ok(self.backend.read(address))
+    }
+
+    /// A pruned synapse keeps its weight of 0, and weights are not clipped to their bounds.
+    pub fn write(&mut self, name: &str, values: &[f64]) -> Result<(), StateError> {
+        self.put(&self.find(name)?, values)
+    }
+
+    fn put(&mut self, variable: &Declared, values: &[f64]) -> Result<(), StateError> {
+        if let Some(wanted) = variable.length.filter(|&wanted| wanted != values.len()) {
+            return Err(StateError::Length { name: variable.name.clone(), wanted, given: values.len() });
+        }
+        self.written.extend(variable.is_fixed.then(|| variable.name.clone()));
+        self.backend.write(variable.address, values);
+        Ok(())
+    }
+
+    /// All of its variables. At a multiple of its [`period`](Self::period), a simulation that resumes
+    /// from them gives the same bits as this one, and elsewhere the same up to rounding.
+    pub fn state(&mut self) -> State {
+        let changing =
+            self.declared().into_iter().filter(|it| !it.is_fixed || self.written.contains(&it.name));
+        State {
+            step: self.now,
+            arrays: changing.map(|it| (it.name, self.backend.read(it.address))).collect(),
+        }
+    }
+
+    /// A power of two, up to 4096 steps.
+    pub fn period(&self) -> u64 {
+        self.backend.period()
+    }
+
+    /// A projection's weights, as results hold them.
+    pub fn weights(&mut self, projection: usize) -> Weights {
+        self.backend.weights(projection, Selection::default())
+    }
+
+    #[doc(hidden)]
+    pub fn report(&self) -> Report {
+        self.backend.report()
+    }
+}
+
+fn trials(program: &Program) -> Vec<Presentations> {
+    let shown =
+        program.inputs.iter().flatten().filter_map(|input| Presentations::new(input, program.structure.seed));
+    shown.filter(|shown| shown.patterns.reset).collect()
+}

@@ -1,0 +1,93 @@
+//! Each population's totals since the run began.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ir::Signal;
+use crate::simd::*;
+use crate::simulation::TRACKED_NEURONS;
+
+/// Every sum runs step by step, so that it does not depend on how steps are grouped.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Tally {
+    /// Of each rate neuron, by eights.
+    pub sums: Vec<[f64; 8]>,
+    pub spikes: u64,
+    /// The spike traces of all neurons together, now and summed over the steps.
+    pub pooled: [f64; 2],
+    /// The first neurons' traces, each with the step in which it last rose.
+    pub traces: [[f64; 2]; TRACKED_NEURONS],
+}
+
+impl Tally {
+    pub fn new(signal: &Signal) -> Self {
+        let sums = vec![[0.0; 8]; if signal.trace.is_some() { 0 } else { signal.size.div_ceil(8) }];
+        Self { sums, spikes: 0, pooled: [0.0; 2], traces: Default::default() }
+    }
+
+    pub fn has_shape_of(&self, other: &Self) -> bool {
+        self.sums.len() == other.sums.len()
+    }
+
+    pub fn absorb(&mut self, steps: Range<u64>, signal: &Signal, began_with_reset: bool) {
+        if began_with_reset {
+            (self.pooled[0], self.traces) = (0.0, Default::default());
+        }
+        match (signal.trace, &signal.activity) {
+            (Some(trace), _) => {
+                let [mut now, mut total] = self.pooled;
+                self.spikes += signal.spikes.within(&steps).len() as u64;
+                for (step, count) in steps.clone().zip(signal.spikes.counts(&steps)) {
+                    // A check in each step would double the time that the next waits.
+                    if step.is_multiple_of(256) && trace.decayed(now) == 0.0 {
+                        std::hint::cold_path();
+                        now = 0.0;
+                    }
+                    now = now * trace.keep + trace.jump * f64::from(count as u32);
+                    total += now;
+                }
+                for (step, neuron) in
+                    signal.spikes.within(&steps).filter(|&(_, neuron)| (neuron as usize) < TRACKED_NEURONS)
+                {
+                    self.traces[neuron as usize] =
+                        [self.trace(signal, neuron as usize, step) + trace.jump, step as f64];
+                }
+                self.pooled = [now, total];
+            }
+            (None, Some(history)) => dispatch!(simd => {
+                for rows in history.runs(steps.clone()) {
+                    add_rows(simd, &mut self.sums, rows);
+                }
+            }),
+            (None, None) => {}
+        }
+    }
+
+    /// The activity of `neurons`, summed over them and all steps.
+    pub fn total(&self, neurons: Range<usize>) -> f64 {
+        self.sums.as_flattened().get(neurons).map_or(self.pooled[1], |sums| sums.iter().sum())
+    }
+
+    /// The activity of one of the first spiking neurons in the latest `step`.
+    pub fn trace(&self, signal: &Signal, neuron: usize, step: u64) -> f64 {
+        let [value, risen] = self.traces[neuron];
+        signal.trace.filter(|_| value > 0.0).map_or(0.0, |trace| value * trace.keep.powf(step as f64 - risen))
+    }
+}
+
+/// Takes two vectors at a time, since each sum waits for itself.
+#[inline(always)]
+fn add_rows<S: Simd>(simd: S, sums: &mut [[f64; 8]], rows: &[Vector]) {
+    let width = sums.len();
+    for first in (0..width).step_by(2) {
+        let second = (first + 1).min(width - 1);
+        let mut both =
+            [f64x8::load_array_ref(simd, &sums[first]), f64x8::load_array_ref(simd, &sums[second])];
+        for row in rows.chunks_exact(width) {
+            both = [both[0] + f64::load(simd, &row[first]), both[1] + f64::load(simd, &row[second])];
+        }
+        both[0].store_array(&mut sums[first]);
+        both[1].store_array(&mut sums[second]);
+    }
+}

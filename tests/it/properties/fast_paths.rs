@@ -1,0 +1,118 @@
+//! Each fast path against the general one, on work that is shown to take it.
+
+use hebb::model::Network;
+use hebb::simulation::{Detail, FastPath, FastPaths, MonitoredRun, Simulation, State, Tuning, batches};
+
+use super::generate::Size;
+use super::state::assert_near;
+use super::trajectory::network;
+use super::{Batch, for_each_experiment};
+
+const RATES: &str = "steps = 300
+    populations.x = { model = 'gaussian', size = 101, mean = 0.1 }
+    populations.y = { model = 'rate', size = 67, activation = 'tanh' }
+    projections.w = { from = 'x', to = 'y', weights.uniform = [-0.05, 0.05], rule = { name = 'oja', eta = 2e-3 } }";
+
+const SPIKES: &str = "dt = '1 ms'
+    steps = 600
+    populations.x = { model = 'poisson', size = 150, rate = '20 Hz' }
+    populations.reward = { model = 'signal', size = 1, value = 'sin(0.05 * n)' }
+    [populations.y]
+    model = 'lif'
+    size = 150
+    tau = '10 ms'
+    rest = '0 mV'
+    threshold = '12 mV'
+    reset = '0 mV'
+    receptors.exc.tau = '5 ms'
+    [projections.w]
+    from = 'x'
+    to = 'y'
+    receptor = 'exc'
+    weights.uniform = [0.5, 1.2]
+    bounds = [0, 1.2]
+    rule = { name = 'stdp', a_plus = 0.01, a_minus = 0.012, tau_plus = '20 ms', tau_minus = '20 ms' }";
+
+/// An experiment on which `path` runs.
+fn work_for(path: FastPath) -> Network {
+    let sparse = "projections.w.connect={ probability = 0.1 }";
+    let rewarded = "projections.w.rule={ name = 'reward_stdp', reward = 'reward', eta = '30 /s', eligibility = '70 ms', \
+        a_plus = 0.01, a_minus = 0.012, tau_plus = '20 ms', tau_minus = '20 ms' }";
+    let (text, set): (_, &[&str]) = match path {
+        FastPath::FusedUpdate | FastPath::BlockedUpdate => (RATES, &[]),
+        FastPath::StreamedSteps | FastPath::SourceInPlace | FastPath::SharedLanes => {
+            (RATES, &["populations.y.size=4"])
+        }
+        FastPath::TransposedGather => (RATES, &[sparse]),
+        FastPath::PairedGather => (RATES, &[sparse, "projections.w.from=y", "populations.y.noise=0.5"]),
+        FastPath::ColumnNormalization => {
+            (RATES, &["projections.w.normalize={ l2 = 0.2, over = 'outgoing' }"])
+        }
+        FastPath::LazyEligibility => (SPIKES, &[rewarded, "populations.y.size=20"]),
+        FastPath::AffineResponse | FastPath::DeferredPost | FastPath::UniformMembrane => (SPIKES, &[]),
+        FastPath::FusedMembrane => (
+            SPIKES,
+            &[
+                "populations.y={ noise = '1 mV', receptors.exc.reversal = '60 mV' }",
+                "projections.w.gain=0.02",
+            ],
+        ),
+        FastPath::Lookahead => (SPIKES, &["populations.y.size=3"]),
+    };
+    network(text, &set.iter().map(|&change| change.into()).collect::<Vec<_>>())
+}
+
+/// The state after so many `steps`, and the fast paths that led there.
+fn outcome(network: &Network, steps: u64, allowed: FastPaths) -> (State, Vec<&'static str>) {
+    let mut simulation = Simulation::tuned(network, Tuning { allowed, ..Tuning::default() });
+    simulation.advance(steps);
+    (simulation.state(), simulation.report().fast_paths)
+}
+
+#[test]
+fn each_runs_where_it_should_and_equals_the_general_path() {
+    for (name, path) in FastPath::NAMES.into_iter().filter(|(_, path)| *path != FastPath::SharedLanes) {
+        let network = work_for(path);
+        let [(fast, taken), (without, others), (general, none)] =
+            [FastPaths::ALL, FastPaths::ALL.without(path), FastPaths::default()]
+                .map(|it| outcome(&network, network.steps(), it));
+        assert!(
+            taken.contains(&name) && !others.contains(&name) && none.is_empty(),
+            "{name}: {taken:?}, {others:?}, {none:?}"
+        );
+        assert_ne!(
+            fast.arrays["w.weights"],
+            outcome(&network, 0, FastPaths::ALL).0.arrays["w.weights"],
+            "{name} learns"
+        );
+        assert_near(&fast, &without, 1e-9);
+        assert_near(&fast, &general, 1e-9);
+    }
+}
+
+/// That each then gives the bits of its own run is among the invariances.
+#[test]
+fn points_share_lanes_unless_that_is_barred() {
+    let point = work_for(FastPath::SharedLanes);
+    let general = Tuning { allowed: FastPaths::ALL.without(FastPath::SharedLanes), ..Tuning::default() };
+    assert_eq!(batches(&[&point, &point], general), [[0], [1]]);
+    assert_eq!(batches(&[&point, &point], Tuning::default()), [[0, 1]]);
+    let mut both = MonitoredRun::together(&[&point, &point], Tuning::default());
+    assert!(both.simulation().report().fast_paths.contains(&"shared_lanes"));
+    assert!(
+        !MonitoredRun::new(&point, Detail::Sweep).simulation().report().fast_paths.contains(&"shared_lanes")
+    );
+}
+
+/// Random terms and regrowth too, as they are addressed by the synapse. Few steps give rounding no time to grow.
+#[test]
+fn random_networks_reach_the_same_state_without_any() {
+    let batch =
+        Batch { sizes: vec![Size::Small, Size::Narrow, Size::Medium], count: 60, noisy: true, work: 20_000 };
+    for_each_experiment(batch, |text, _| {
+        let network = network(text, &[]);
+        let [fast, general] =
+            [FastPaths::ALL, FastPaths::default()].map(|allowed| outcome(&network, 20, allowed).0);
+        assert_near(&fast, &general, 1e-7);
+    });
+}
