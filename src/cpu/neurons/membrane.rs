@@ -189,50 +189,28 @@ impl<'a, const RECEPTORS: usize, const PLAIN: bool> Columns<'a, RECEPTORS, PLAIN
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S, active: &mut [u32]) -> usize {
-        let (vectors, mut count, mut steepest) = (self.awake.len(), 0, f64::splat(simd, 0.0));
+        let (vectors, mut count) = (self.awake.len(), 0);
         for (group, first) in (0..).zip((0..vectors).step_by(GROUP)) {
             let mut highest = f64::splat(simd, f64::NEG_INFINITY);
-            if PLAIN && first + GROUP <= vectors {
-                let whole = self.from(first, GROUP);
-                unrolled!(vector < GROUP => highest = whole.step(simd, vector, &mut steepest).max(highest));
-            } else {
-                for vector in first..vectors.min(first + GROUP) {
-                    highest = self.step(simd, vector, &mut steepest).max(highest);
-                }
+            for vector in first..vectors.min(first + GROUP) {
+                highest = self.step(simd, vector).max(highest);
             }
             // Without a branch, which the CPU would mispredict at each spike.
             active[count] = group;
             count += usize::from(highest.simd_gt(self.threshold.0).any_true());
         }
-        if PLAIN && steepest.simd_lt(UNSTABLE).any_true() {
-            for (vector, voltages) in self.voltages.iter().enumerate() {
-                let is_unstable = self.terms(simd, vector).0.simd_lt(UNSTABLE) & self.awake(simd, vector);
-                set(is_unstable.select(f64::splat(simd, f64::NAN), get(simd, voltages)), voltages);
-            }
-        }
         count
     }
 
-    /// Some `vectors` of plain columns.
+    /// Gives the new voltages, less the thresholds where each neuron has its own.
     #[inline(always)]
-    fn from(mut self, first: usize, vectors: usize) -> Self {
-        let (start, end) = (first, first + vectors);
-        (self.awake, self.voltages) = (&self.awake[start..end], &self.voltages[start..end]);
-        unrolled!(k < RECEPTORS => self.receptors[k].0 = &self.receptors[k].0[start..end]);
-        if let Some(jumps) = &mut self.jumps {
-            *jumps = &jumps[start..end];
+    fn step<S: Simd>(&self, simd: S, vector: usize) -> f64x8<S> {
+        let held = get(simd, &self.voltages[vector]);
+        let mut voltage = held;
+        if let Some(jumps) = self.jumps {
+            voltage += get(simd, &jumps[vector]);
+            jumps[vector].set(bytemuck::Zeroable::zeroed());
         }
-        self
-    }
-
-    #[inline(always)]
-    fn awake<S: Simd>(&self, simd: S, vector: usize) -> <f64x8<S> as SimdBase<S>>::Mask {
-        SimdMask::from_bitmask(simd, self.awake[vector].into())
-    }
-
-    /// `A` and `B` of `v += B + A v`. Receptors that are not lazy decay as they are read.
-    #[inline(always)]
-    fn terms<S: Simd>(&self, simd: S, vector: usize) -> (f64x8<S>, f64x8<S>) {
         let mut slope = f64::splat(simd, self.leak);
         let mut rest = if let Some(own) = self.forcing.1 {
             get(simd, &own[vector])
@@ -247,20 +225,6 @@ impl<'a, const RECEPTORS: usize, const PLAIN: bool> Columns<'a, RECEPTORS, PLAIN
             }
             (slope, rest) = (receptor.mul_add(shunt, slope), receptor.mul_add(current, rest));
         });
-        (slope, rest)
-    }
-
-    /// Gives the new voltages, less the thresholds where each neuron has its own.
-    /// Plain columns only note the `steepest` slope, which is cheaper than marking unstable neurons here.
-    #[inline(always)]
-    fn step<S: Simd>(&self, simd: S, vector: usize, steepest: &mut f64x8<S>) -> f64x8<S> {
-        let held = get(simd, &self.voltages[vector]);
-        let mut voltage = held;
-        if let Some(jumps) = self.jumps {
-            voltage += get(simd, &jumps[vector]);
-            jumps[vector].set(bytemuck::Zeroable::zeroed());
-        }
-        let (slope, rest) = self.terms(simd, vector);
         let change = slope.mul_add(voltage, rest);
         let noise = self.noises.map(|noises| &noises[vector]);
         if self.exponential {
@@ -270,15 +234,14 @@ impl<'a, const RECEPTORS: usize, const PLAIN: bool> Columns<'a, RECEPTORS, PLAIN
                 // This is exprel(2 slope).
                 voltage += get(simd, noise) * (share * (slope * 0.5).mul_add(share, 1.0)).sqrt();
             }
-        } else if PLAIN {
-            (voltage, *steepest) = (voltage + change, steepest.min(slope));
         } else {
             voltage += slope.simd_lt(UNSTABLE).select(f64::splat(simd, f64::NAN), change);
             if let Some(noise) = noise {
                 voltage += get(simd, noise);
             }
         }
-        let voltage = self.awake(simd, vector).select(voltage, held);
+        let awake = <f64x8<S> as SimdBase<S>>::Mask::from_bitmask(simd, self.awake[vector].into());
+        let voltage = awake.select(voltage, held);
         set(voltage, &self.voltages[vector]);
         if let Some(own) = self.threshold.1 { voltage - get(simd, &own[vector]) } else { voltage }
     }
