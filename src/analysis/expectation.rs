@@ -31,7 +31,8 @@ pub fn check(summary: &Summary, expectations: &[Expectation]) -> Vec<Check> {
         };
         let stop = cut_short.map(|step| Figure::Text(format!("a run that stopped at step {step}")));
         let found = stop.or_else(|| find(figures?, expectation));
-        let holds = found.as_ref().is_some_and(|found| meets(found, &expectation.wanted));
+        let holds =
+            cut_short.is_none() && found.as_ref().is_some_and(|found| meets(found, &expectation.wanted));
         Check { expectation: expectation.clone(), found, holds }
     };
     expectations.iter().map(checked).collect()
@@ -55,7 +56,7 @@ fn find(figures: &Figures, expectation: &Expectation) -> Option<Figure> {
 
 fn meets(found: &Figure, wanted: &Wanted) -> bool {
     match (wanted, found.as_number()) {
-        (Wanted::Text(text), _) => matches!(found, Figure::Text(found) if found == text),
+        (Wanted::Words { words, excluded }, _) => words.contains(&found.to_string()) != *excluded,
         (_, None) => false,
         (Wanted::Number(0.0), Some(found)) => found.abs() <= ROUNDING_AT_ZERO,
         (Wanted::Number(number), Some(found)) => (found - number).abs() <= ROUNDING * number.abs(),
@@ -63,6 +64,20 @@ fn meets(found: &Figure, wanted: &Wanted) -> bool {
             min.is_none_or(|min| found >= min) && max.is_none_or(|max| found <= max)
         }
         (Wanted::Near { near, within }, Some(found)) => (near - within..=near + within).contains(&found),
+    }
+}
+
+fn why_missing(figure: &str) -> &'static str {
+    match figure {
+        "saturation_onset" => "never saturated",
+        "growth" => "no runaway",
+        "growth_rate" => "no exponential runaway",
+        "alignment" | "component_alignment" | "subspace_alignment" => "no known eigenvectors to compare with",
+        "bimodality" => "too few different weights",
+        "irregularity" => "too few spikes",
+        "correlation" => "no two rate neurons whose activity varies",
+        "accuracy" => "no labelled input was shown twice",
+        _ => "no such figure",
     }
 }
 
@@ -79,7 +94,7 @@ impl Check {
     /// The value found, with all its digits where rounding would hide why it failed.
     pub fn found_text(&self) -> String {
         match &self.found {
-            None => "no such figure".into(),
+            None => format!("nothing ({})", why_missing(&self.expectation.figure)),
             Some(Figure::Number(number)) => {
                 let short = rounded(*number);
                 let seems_to_hold =
@@ -93,7 +108,8 @@ impl Check {
     pub fn expected_text(&self) -> String {
         let exact = |number: &f64| format!("{number:?}").trim_end_matches(".0").to_owned();
         match &self.expectation.wanted {
-            Wanted::Text(text) => text.clone(),
+            Wanted::Words { words, excluded: false } => words.join(" or "),
+            Wanted::Words { words, excluded: true } => format!("anything but {}", words.join(" or ")),
             Wanted::Number(number) => exact(number),
             Wanted::Range { min: Some(min), max: Some(max) } => format!("{} to {}", exact(min), exact(max)),
             Wanted::Range { min: Some(min), max: None } => format!("at least {}", exact(min)),

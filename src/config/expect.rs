@@ -101,7 +101,11 @@ pub fn read(context: &Context, top: Fields, parts: &Parts, among: Among) -> Resu
 
 fn wanted(context: &Context, node: &Node, figure: &Figure) -> Result<Wanted> {
     if !figure.words.is_empty() {
-        return Ok(Wanted::Text(figure.words[node.among(figure.words.iter().copied())?].to_owned()));
+        let listed = if node.is_table() { node.fields("excluded")?.need("not")? } else { node };
+        listed.require(!listed.items().is_empty(), "is an empty list, so it expects nothing")?;
+        let word = |item: &Node| Ok(figure.words[item.among(figure.words.iter().copied())?].to_owned());
+        let words = listed.items().iter().map(word).collect::<Result<_>>()?;
+        return Ok(Wanted::Words { words, excluded: node.is_table() });
     }
     if !node.is_table() || node.get("expr").is_some() {
         return context.number(node, None).map(Wanted::Number);

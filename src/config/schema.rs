@@ -40,8 +40,13 @@ fn object(name: &str, section: &Section) -> Value {
         section.keys.iter().map(|key| (key.name.clone(), property(name, key))).collect();
     let mut others = section.others.as_ref().map_or(false.into(), |key| property(name, key));
     if name == "expect" {
-        let figure =
-            |words: &[&str]| if words.is_empty() { others.clone() } else { json!({ "enum": words }) };
+        let figure = |words: &[&str]| {
+            let [one, several] =
+                [Shape::Text, Shape::List(Box::new(Shape::Text))].map(|it| shaped(&it, words));
+            let not = json!({ "not": { "anyOf": [one, several] } });
+            let excluded = json!({ "type": "object", "properties": not, "additionalProperties": false });
+            if words.is_empty() { others.clone() } else { json!({ "anyOf": [one, several, excluded] }) }
+        };
         properties.extend(FIGURES.iter().map(|it| (it.name.to_owned(), figure(it.words))));
         others = false.into();
     }

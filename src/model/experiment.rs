@@ -33,8 +33,18 @@ pub struct Expectation {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Wanted {
-    Text(String),
+    /// One of the `words`, or if they are `excluded` any other.
+    Words {
+        words: Vec<String>,
+        excluded: bool,
+    },
     Number(f64),
-    Range { min: Option<f64>, max: Option<f64> },
-    Near { near: f64, within: f64 },
+    Range {
+        min: Option<f64>,
+        max: Option<f64>,
+    },
+    Near {
+        near: f64,
+        within: f64,
+    },
 }

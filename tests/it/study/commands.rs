@@ -31,6 +31,19 @@ fn each_command_has_help_with_an_example_and_a_manual_page() {
 }
 
 #[test]
+fn a_regime_may_be_one_of_several_or_excluded() {
+    let lab = |wanted: &str| Lab::new(&format!("{DECAY}expect = [{{ of = 'w', {wanted} }}]"));
+    lab("regime = ['vanished', 'drifting']").run("out", &[]).exits(0);
+    lab("regime.not = 'runaway'").run("out", &[]).exits(0);
+    lab("regime.not = ['drifting', 'static']")
+        .run("out", &[])
+        .exits(1)
+        .says("anything but drifting or static");
+    lab("regime = []").run("out", &[]).exits(2).says("empty list");
+    lab("saturation_onset.max = 9").run("out", &[]).exits(1).says("never saturated");
+}
+
+#[test]
 fn a_missed_expectation_is_told_even_when_quiet() {
     let lab = Lab::new(&expecting("{ max = 1 }"));
     let ended = lab.run("out", &["--quiet"]).exits(1).says("w.mean: found 1.21, expected at most 1 (line 6)");
