@@ -48,6 +48,9 @@ fn one_to_two<S: Simd>(bits: u64x8<S>) -> f64x8<S> {
 }
 
 impl Stream {
+    /// For choices that are the same in every experiment.
+    pub const FIXED: Self = Self(GOLDEN);
+
     /// The stream that the part called `name` draws from for one `purpose`.
     pub fn new(seed: u64, name: &str, purpose: &str) -> Self {
         Self(xxh3_64_with_seed(purpose.as_bytes(), xxh3_64_with_seed(name.as_bytes(), seed)))

@@ -1,10 +1,12 @@
 //! Works out the figures of a run.
 
+use std::ops::Range;
+
 use super::notes::{Scene, why_stopped};
 use super::shape::{Alignments, bimodality, correlation, mean_activity};
-use super::verdict::{LARGE, Trajectory, judge};
-use super::{Figures, PopulationFigures, ProjectionFigures, Regime, Summary, Verdict};
-use crate::model::{Circuit, Model, Network, Phase};
+use super::verdict::{Trajectory, judge};
+use super::{Figures, PopulationFigures, ProjectionFigures, Summary, Verdict};
+use crate::model::{Circuit, Network};
 use crate::simulation::{Cause, Outcome, Overflow, Span};
 
 /// The version of `summary.json`.
@@ -14,7 +16,7 @@ pub(super) const FORMAT: u32 = 1;
 pub fn summarize(network: &Network, outcome: &Outcome) -> Summary {
     let phases = network.phases.iter().zip(&outcome.phases).enumerate().filter_map(|(k, (phase, span))| {
         let overflow = outcome.overflow.as_ref().filter(|_| k + 1 == outcome.phases.len());
-        let stretch = Stretch { network, phases: &network.phases[k..=k], span, overflow };
+        let stretch = Stretch { network, outcome, phases: k..k + 1, span, overflow };
         Some((phase.name.clone()?, stretch.figures()))
     });
     Summary { format: FORMAT, whole: Stretch::whole(network, outcome).figures(), phases: phases.collect() }
@@ -23,16 +25,17 @@ pub fn summarize(network: &Network, outcome: &Outcome) -> Summary {
 /// A whole run, or one phase.
 pub(super) struct Stretch<'a> {
     network: &'a Network,
+    outcome: &'a Outcome,
     /// Those that the span reaches into.
-    phases: &'a [Phase],
+    phases: Range<usize>,
     span: &'a Span,
     overflow: Option<&'a Overflow>,
 }
 
 impl<'a> Stretch<'a> {
     pub fn whole(network: &'a Network, outcome: &'a Outcome) -> Self {
-        let phases = &network.phases[..outcome.phases.len().max(1)];
-        Self { network, phases, span: &outcome.whole, overflow: outcome.overflow.as_ref() }
+        let phases = 0..outcome.phases.len().max(1);
+        Self { network, outcome, phases, span: &outcome.whole, overflow: outcome.overflow.as_ref() }
     }
 
     fn steps(&self) -> u64 {
@@ -55,22 +58,17 @@ impl<'a> Stretch<'a> {
         }
     }
 
-    /// How many of the phases pass before the projection has learned for the last time.
-    fn learning_phases(&self, index: usize) -> usize {
-        let last = self.phases.iter().rposition(|phase| phase.circuit.projections[index].learning);
-        last.map_or(self.phases.len(), |last| last + 1)
+    /// The last of its phases in which the projection learns. Weights that were frozen after it have not converged.
+    fn learning_phase(&self, index: usize) -> usize {
+        let learns = |&phase: &usize| self.network.phases[phase].circuit.projections[index].learning;
+        self.phases.clone().rfind(learns).unwrap_or(self.phases.end - 1)
     }
 
-    /// Weights that were frozen have not converged, so the verdict is on the time before.
-    pub fn trajectory(&self, index: usize) -> Trajectory<'a> {
-        let learned: u64 = self.phases[..self.learning_phases(index)].iter().map(|phase| phase.steps).sum();
-        let until = self.span.start() + learned.max(self.span.coarse_stride);
-        let bounds = self.network.circuit().projections[index].bounds;
-        Trajectory::of(self.span, index, bounds, self.network.step_length(), until)
-    }
-
-    pub fn verdict(&self, index: usize) -> Verdict {
-        let (projection, trajectory) = (&self.network.circuit().projections[index], self.trajectory(index));
+    fn verdict(&self, index: usize) -> (Verdict, String) {
+        let (projection, phase) = (&self.network.circuit().projections[index], self.learning_phase(index));
+        let trajectory = Trajectory::of(self.network, self.outcome, index, phase, self.phases.start < phase);
+        let probe =
+            self.outcome.probes.iter().find(|probe| (probe.phase, probe.projection) == (phase, index));
         // Weights just short of the largest number overflow their target first.
         let drove_its_target = |overflow: &Overflow| {
             let stats = &self.span.projections[index].stats;
@@ -82,43 +80,19 @@ impl<'a> Stretch<'a> {
             overflow.cause == Cause::Growth
                 && (overflow.projections.contains(&index) || drove_its_target(overflow))
         };
-        match judge(&trajectory, self.overflow.is_some_and(overflowed)) {
-            Verdict { regime: Regime::Converged, .. } if self.flickers(index) => Regime::Oscillating.into(),
-            verdict => verdict,
-        }
-    }
-
-    /// Whether the weights flip at each step, unseen by samples an even number of steps apart.
-    ///
-    /// On a constant input, their targets' activity then differs between the samples and the steps in between.
-    fn flickers(&self, index: usize) -> bool {
-        let Circuit { projections, populations } = self.network.circuit();
-        let (from, to) = (projections[index].from.population, projections[index].to.population);
-        let is_sole_cause = matches!(
-            (&populations[from].model, &populations[to].model),
-            (Model::Constant(_), Model::Rate(_))
-        ) && projections.iter().filter(|other| other.to.population == to).count() == 1;
-        let track = &self.span.populations[to];
-        if !is_sole_cause || track.activity.width < populations[to].size {
-            return false;
-        }
-        let samples = self.span.coarse_samples();
-        let [.., a, b, c, _] = samples[..] else { return false };
-        let between = (track.total[c] - track.total[b]) / (self.span.times[c] - self.span.times[b]) as f64;
-        let [earlier, before, sampled] = [a, b, c].map(|k| track.activity.row(k).iter().sum::<f64>());
-        let seems_still = (sampled - before).abs() + (sampled - earlier).abs() < 1e-3 * sampled.abs();
-        seems_still && (sampled - between).abs() > LARGE * between.abs()
+        judge(&trajectory, probe, self.overflow.is_some_and(overflowed))
     }
 
     fn projection(&self, index: usize) -> ProjectionFigures {
         let Self { network, span, overflow, .. } = *self;
         let stats = &span.projections[index].stats;
         let [first, last] = [stats.first(), stats.last()].map(|stats| stats.copied().unwrap_or_default());
-        let circuit = &self.phases[self.learning_phases(index) - 1].circuit;
+        let circuit = &network.phases[self.learning_phase(index)].circuit;
         let alignments = Alignments::of(circuit, span, index, network.seed).unwrap_or_default();
-        let verdict = self.verdict(index);
+        let (verdict, evidence) = self.verdict(index);
         ProjectionFigures {
             verdict,
+            evidence,
             count: last.count,
             pruned: last.pruned,
             mean: last.mean,

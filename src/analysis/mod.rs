@@ -22,4 +22,4 @@ pub use memory::{MemoryFigures, ProbeFigures, summarize_memory};
 pub use summary::{Figure, Figures, PopulationFigures, ProjectionFigures, Summary};
 pub use text::rounded;
 pub use theory::{Course, Forecast, Prediction, forecast};
-pub use verdict::{Growth, Regime, Verdict};
+pub use verdict::{Budget, Growth, Regime, Verdict, probe};

@@ -39,6 +39,9 @@ pub struct Figures {
 pub struct ProjectionFigures {
     #[serde(flatten)]
     pub verdict: Verdict,
+    /// One sentence that backs the verdict.
+    #[serde(default)]
+    pub evidence: String,
     pub count: u64,
     pub pruned: u64,
     pub mean: f64,
@@ -124,7 +127,7 @@ impl Figures {
         Some((self.stopped_at?, self.stopped_because.as_deref().unwrap_or("a value overflowed")))
     }
 
-    /// `(part, figure, value)` of each figure that has a value, projections first. Notes are left out.
+    /// `(part, figure, value)` of each figure that has a value, projections first. What explains a verdict is left out.
     pub fn list(&self) -> Vec<(&str, String, Figure)> {
         let probes = self.memory.iter().flat_map(|memory| listed(&memory.probes));
         listed(&self.projections).chain(listed(&self.populations)).chain(probes).collect()
@@ -136,6 +139,9 @@ fn listed<T: Serialize>(parts: &IndexMap<String, T>) -> impl Iterator<Item = (&s
         let Ok(serde_json::Value::Object(fields)) = serde_json::to_value(part) else {
             unreachable!("figures are a struct of plain values")
         };
-        fields.into_iter().filter_map(|(key, value)| Some((name.as_str(), key, Figure::from_json(value)?)))
+        fields
+            .into_iter()
+            .filter(|(key, _)| !matches!(key.as_str(), "evidence" | "heading"))
+            .filter_map(|(key, value)| Some((name.as_str(), key, Figure::from_json(value)?)))
     })
 }

@@ -38,6 +38,10 @@ pub fn norm(values: &[f64]) -> f64 {
 }
 
 pub fn distance(a: &[f64], b: &[f64]) -> f64 {
+    let squares = sum_pairs(a, b, |a, b| (a - b) * (a - b));
+    if squares.is_normal() || a == b {
+        return squares.sqrt();
+    }
     norm(&a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>())
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Status;
 use super::console::{BAD, BOLD, Console, GOOD, counted, paint, paragraphs, prefix, table};
-use crate::analysis::{Figure, Figures, rounded};
+use crate::analysis::{Figure, Figures, Regime, rounded};
 use crate::study::{Checked, Finished, Result, Run, Table};
 
 /// More files than this are summed up.
@@ -19,6 +19,7 @@ pub fn report(finished: &Finished, out: &Path, console: &Console) -> Result<Stat
     let text = paragraphs([
         title.iter().map(|title| paint(BOLD, title)).collect(),
         verdicts(&findings.runs),
+        evidence(&findings.runs),
         populations(&findings.runs),
         super::memory::results(&findings.runs),
         theory(&findings.runs),
@@ -67,6 +68,15 @@ fn verdicts(runs: &[Run]) -> String {
         ["variant", "phase", "projection", "verdict", "mean", "norm", "selectivity"],
         &rows.collect::<Vec<_>>(),
     )
+}
+
+fn evidence(runs: &[Run]) -> String {
+    let lines = runs.iter().flat_map(|run| {
+        let moved =
+            run.summary.whole.projections.iter().filter(|(_, part)| part.verdict.regime != Regime::Static);
+        moved.map(|(name, part)| format!("{}{name}: {}\n", prefix(run.variant.as_deref()), part.evidence))
+    });
+    lines.collect()
 }
 
 /// Those that have more to tell than their mean activity, or all where there are no weights to speak of.

@@ -13,6 +13,7 @@ pub(crate) mod tracking;
 pub use observer::Observer;
 pub use outcome::*;
 pub use run::{MonitoredRun, Saved, memory_needed};
+pub use sampling::Grid;
 pub use stepping::{Simulation, StateError};
 
 pub use crate::cpu::{FastPath, FastPaths, Tuning, batches, beyond_reach};

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Grid;
 use crate::ir::{PROBED_NEURONS, WeightStats, Weights};
 
 /// How many of a projection's synapses have their trajectories kept.
@@ -84,10 +85,10 @@ pub enum Cause {
 /// A stretch of a run. Each series has one entry for each of `times`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Span {
-    /// The steps done since the run began: the span's start, evenly spaced samples, and its end.
+    /// The steps done since the run began: the span's start, the samples of a [`Grid`], and its end.
     /// There are up to about 1000, and as few as 5 where a sample costs as much as many steps.
     pub times: Vec<u64>,
-    /// The spacing of the samples that a sweep takes too, up to about 250.
+    /// The stride of the samples that a sweep takes too, up to about 250.
     pub coarse_stride: u64,
     pub projections: Vec<WeightTrack>,
     pub populations: Vec<ActivityTrack>,
@@ -102,12 +103,20 @@ impl Span {
         self.times.last().copied().unwrap_or(0)
     }
 
+    pub fn coarse_grid(&self) -> Grid {
+        let is_blocked = self.projections.iter().any(|track| track.synapses.len() >= TRACKED_SYNAPSES);
+        Grid { start: self.start(), stride: self.coarse_stride, is_blocked }
+    }
+
     /// The indices of the samples that every run takes, both ends included.
     /// Figures and verdicts read only these, so that a point of a sweep equals its own full run.
     pub fn coarse_samples(&self) -> Vec<usize> {
-        let on_grid =
-            |time: u64| (time - self.start()).is_multiple_of(self.coarse_stride) || time == self.end();
-        (0..self.times.len()).filter(|&k| on_grid(self.times[k])).collect()
+        let strides = (self.end() - self.start()) / self.coarse_stride.max(1);
+        if strides >= 8 && self.times.len() as u64 <= strides + 3 {
+            return (0..self.times.len()).collect();
+        }
+        let is_coarse = self.coarse_grid().among(&self.times);
+        (0..self.times.len()).filter(|&k| is_coarse[k] || k + 1 == self.times.len()).collect()
     }
 }
 

@@ -142,6 +142,10 @@ impl MonitoredRun {
         self.simulation.as_mut().expect("a run has its simulation")
     }
 
+    pub fn into_simulation(self) -> Simulation {
+        self.simulation.expect("a run has its simulation")
+    }
+
     pub fn steps_done(&self) -> u64 {
         self.now
     }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::{Span, WeightStats};
 use crate::cpu::{Cpu, Tuning, arrange};
 use crate::ir::{Backend, Declared, Presentations, Program, Report, Selection, State, Weights, declare};
 use crate::model::{Circuit, Network};
@@ -197,6 +198,25 @@ impl Simulation {
     /// A projection's weights, as results hold them.
     pub fn weights(&mut self, projection: usize) -> Weights {
         self.backend.weights(projection, Selection::default())
+    }
+
+    pub(crate) fn survey(&mut self, projection: usize) -> WeightStats {
+        let mut stats = [WeightStats::default()];
+        self.backend.survey(projection, &mut stats);
+        stats[0]
+    }
+
+    /// From now on follows the synapses that a `span` tracks, and nothing else.
+    pub(crate) fn track(&mut self, span: &Span) {
+        span.projections.iter().enumerate().for_each(|(k, track)| self.backend.track(k, &track.synapses));
+        for (k, _) in span.populations.iter().enumerate().filter(|(_, track)| !track.variables.is_empty()) {
+            self.backend.probe(k, u64::MAX);
+        }
+    }
+
+    /// Adds the weights of those synapses.
+    pub(crate) fn read_tracked(&mut self, projection: usize, weights: &mut Vec<f64>) {
+        self.backend.tracked(projection, 0..1, weights);
     }
 
     #[doc(hidden)]

@@ -183,7 +183,7 @@ impl Study {
 
     fn begin_variants<'a>(&'a self, monitor: &'a dyn Monitor) -> Job<'a> {
         monitor.begin("running");
-        Job { monitor, clock: &self.clock, share: 1.0 / self.variants().len() as f64 }
+        Job { monitor, clock: &self.clock, share: 1.0 / self.variants().len() as f64, points: 1 }
     }
 
     fn tabulate(&self, rows: Rows) -> Result<Findings> {

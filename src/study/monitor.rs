@@ -116,4 +116,6 @@ pub(super) struct Job<'a> {
     pub clock: &'a Clock,
     /// Of the whole work.
     pub share: f64,
+    /// Of the whole sweep, or 1.
+    pub points: usize,
 }

@@ -7,7 +7,7 @@ use super::checkpoint::{CheckpointPolicy, Task, complete};
 use super::error::{Error, Result, unusable};
 use super::formats::{CHECKPOINT, Header, Trajectory, read_run, write_run};
 use super::monitor::Job;
-use crate::analysis::{Summary, summarize};
+use crate::analysis::{Budget, Summary, probe, summarize};
 use crate::model::{Connect, Network, Recorded, Recording};
 use crate::output::npy::Element;
 use crate::output::sealed::{put, take};
@@ -120,7 +120,14 @@ pub(super) fn run(
         recorder.flush(Durability::Cached)?;
         recorder.final_weights(task.run.simulation())?;
     }
-    Ok(task.run.outcome(0).expect("a run of its own has a trajectory"))
+    let outcome = task.run.outcome(0).expect("a run of its own has a trajectory");
+    let budget = match detail {
+        Detail::Full => Some(Budget::new(network, 1)),
+        Detail::Sweep => Budget::of_point(network, &outcome, job.points),
+    };
+    let Some(budget) = budget else { return Ok(outcome) };
+    let probes = probe(network, &outcome, task.run.into_simulation(), budget, &|| job.monitor.should_stop());
+    Ok(Outcome { probes: probes.ok_or(Error::Interrupted)?, ..outcome })
 }
 
 fn load(path: &Path, network: &Network, detail: Detail) -> output::Result<(MonitoredRun, Vec<Mark>)> {
@@ -136,7 +143,9 @@ pub(super) fn run_together(points: &[&Network], job: Job) -> Result<Vec<Summary>
     complete(&mut task, extent(points[0], points.len()), job, None)?;
     let summary = |(k, point): (usize, &&Network)| {
         let alone = || self::run(point, Detail::Sweep, Job { share: 0.0, ..job }, None, None);
-        Ok(summarize(point, &task.run.outcome(k).map_or_else(alone, Ok)?))
+        // A probe needs a simulation of its own.
+        let outcome = task.run.outcome(k).filter(|it| Budget::of_point(point, it, job.points).is_none());
+        Ok(summarize(point, &outcome.map_or_else(alone, Ok)?))
     };
     points.iter().enumerate().map(summary).collect()
 }

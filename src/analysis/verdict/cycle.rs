@@ -1,71 +1,66 @@
-//! Tells a sustained cycle from noise of the same size.
-//!
-//! A cycle comes back to where it was after some fixed lag. That holds also where the samples
-//! are further apart than its period, so long as the two are not in step.
+//! Tells a sustained cycle from noise of the same size: a cycle comes back to where it was after a fixed lag.
 
-use super::trajectory::{Ruler, Sample, last_share};
-use crate::analysis::vector::sum_pairs;
+use super::trajectory::{Cloud, Sample, blocks, root_mean_square};
+use crate::analysis::vector::{distance, mean, sum_pairs};
 
-/// The least root mean square swing, against the weights' size, of a cycle that counts as large.
-pub const LARGE: f64 = 0.1;
-/// The swing at the end must be this share of the earlier one.
-const SUSTAINED: f64 = 0.7;
-const FEWEST_SAMPLES: usize = 9;
-/// Only this many synapses are searched for a period: those that swing most.
-const SEARCHED: usize = 8;
+/// The least root mean square swing, against the weights' size, of a cycle that counts.
+const LARGE: f64 = 0.1;
 
-pub fn is_sustained(samples: &[Sample]) -> bool {
-    let samples = last_share(samples, 2.0 / 3.0);
-    if samples.len() < FEWEST_SAMPLES {
+/// Whether the weights swing widely around one place, at the end as at the start.
+pub fn swings(window: &[Sample], cloud: &Cloud) -> bool {
+    if window.len() < 4 || cloud.spread <= LARGE * cloud.size {
         return false;
     }
-    let ruler = Ruler::fitting(samples);
-    let cloud = ruler.cloud(samples);
-    if cloud.spread <= LARGE * cloud.size {
-        return false;
-    }
-    let (earlier, later) = samples.split_at(samples.len() / 2);
-    let [earlier, later] = [earlier, later].map(|half| {
-        let distances =
-            half.iter().map(|sample| ruler.squared_distance(sample.weights, &cloud.centre).sqrt());
-        distances.sum::<f64>() / half.len() as f64
-    });
-    later >= SUSTAINED * earlier && recurs(&swings(samples, &cloud.centre, ruler))
+    let halves: Vec<Cloud> = blocks(window, 2).map(Cloud::of).collect();
+    distance(&halves[0].centre, &halves[1].centre) < cloud.spread
+        && halves[1].spread >= 0.6 * halves[0].spread
 }
 
-/// Each searched synapse's course, as ranks.
-fn swings(samples: &[Sample], centre: &[f64], ruler: Ruler) -> Vec<Vec<f64>> {
-    let centre = ruler.scaled(centre);
-    let rows: Vec<Vec<f64>> = samples.iter().map(|sample| ruler.scaled(sample.weights)).collect();
-    let swing = |k: usize| rows.iter().map(|row| row[k] - centre[k]).collect::<Vec<f64>>();
-    let mut swings: Vec<(f64, Vec<f64>)> =
-        (0..centre.len()).map(swing).map(|swing| (sum_pairs(&swing, &swing, |a, _| a * a), swing)).collect();
-    swings.sort_by(|a, b| b.0.total_cmp(&a.0));
-    swings.into_iter().take(SEARCHED).map(|(squares, swing)| ranks(&swing, squares.sqrt())).collect()
+/// The tracked synapse that swings most, and its standard deviation.
+pub fn widest(window: &[Sample]) -> (usize, f64) {
+    let swing = |k: usize| (k, deviation(&window.iter().map(|sample| sample.weights[k]).collect::<Vec<_>>()));
+    (0..window[0].weights.len()).map(swing).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
 }
 
-/// Centred on 0, and times `scale`. A brief peak that the samples catch only now and then counts no more than any high value.
-fn ranks(values: &[f64], scale: f64) -> Vec<f64> {
+pub fn deviation(values: &[f64]) -> f64 {
+    let centre = mean(values);
+    root_mean_square(&values.iter().map(|value| value - centre).collect::<Vec<_>>())
+}
+
+/// Whether a swing is about as wide `later` as it was `earlier`. Noise spoils the range, and brief peaks the deviation.
+pub fn is_sustained(earlier: &[f64], later: &[f64]) -> bool {
+    let range = |values: &[f64]| {
+        values.iter().fold(f64::MIN, |a, &b| a.max(b)) - values.iter().fold(f64::MAX, |a, &b| a.min(b))
+    };
+    range(later) >= 0.85 * range(earlier) || deviation(later) >= 0.85 * deviation(earlier)
+}
+
+/// The lag, in evenly spaced `values`, after which they repeat.
+pub fn period(values: &[f64]) -> Option<usize> {
+    let (ranks, count) = (ranks(values), values.len());
+    let variance = sum_pairs(&ranks, &ranks, |rank, _| rank * rank) / count as f64;
+    // 1 between unrelated times, 0 a period apart, and 2 half a period apart.
+    let mismatch = |lag: usize| {
+        let squares = sum_pairs(&ranks[lag..], &ranks[..count - lag], |a, b| (a - b) * (a - b));
+        squares / (count - lag) as f64 / (2.0 * variance)
+    };
+    let mismatches: Vec<f64> = (0..=count / 2).map(mismatch).collect();
+    // Many turns rule out chance, so there a noisy cycle may match less well.
+    let repeats = |&lag: &usize| {
+        let is_noisy_match =
+            || mismatches[lag] < 0.4 && mismatches[2 * lag] < 0.7 && mismatches[lag / 2] > 1.1;
+        mismatches[lag] <= mismatches[lag + 1]
+            && (mismatches[lag] < 0.08 || 8 * lag <= count && is_noisy_match())
+    };
+    (1..count / 2).skip_while(|&lag| mismatches[lag] < 1.05).find(repeats)
+}
+
+/// Centred on 0. A brief peak that the samples catch only now and then counts no more than any high value.
+fn ranks(values: &[f64]) -> Vec<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     let rank = |value: &f64| {
         sorted.partition_point(|other| other < value) + sorted.partition_point(|other| other <= value)
     };
-    values.iter().map(|value| scale * (rank(value) as f64 - values.len() as f64)).collect()
-}
-
-fn recurs(swings: &[Vec<f64>]) -> bool {
-    let count = swings[0].len();
-    let variance = swings.iter().flatten().map(|swing| swing * swing).sum::<f64>() / count as f64;
-    // 1 between unrelated times, 0 a period apart, and 2 half a period apart.
-    let mismatch = |lag: usize| {
-        let squares =
-            |swing: &Vec<f64>| sum_pairs(&swing[lag..], &swing[..count - lag], |a, b| (a - b) * (a - b));
-        swings.iter().map(squares).sum::<f64>() / (count - lag) as f64 / (2.0 * variance)
-    };
-    // Many turns rule out chance, so there a noisy cycle may match less well.
-    let close_enough = |lag: usize| if count >= 48 && 6 * lag <= count { 0.45 } else { 0.12 };
-    let mut mismatches =
-        (1..=count / 2).map(|lag| (lag, mismatch(lag))).skip_while(|&(_, mismatch)| mismatch < 1.1);
-    mismatches.any(|(lag, mismatch)| mismatch < close_enough(lag))
+    values.iter().map(|value| rank(value) as f64 - values.len() as f64).collect()
 }

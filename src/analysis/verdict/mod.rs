@@ -1,11 +1,12 @@
-//! What became of a projection's weights, judged from their trajectory alone.
+//! What became of a projection's weights, judged from their trajectory and from probes of what they would do next.
 
 mod cycle;
+mod fate;
 mod growth;
 mod judge;
+mod probe;
 mod rest;
-#[cfg(test)]
-mod tests;
+mod saturation;
 mod trajectory;
 
 use std::fmt;
@@ -14,8 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::rounded;
 
-pub(super) use cycle::LARGE;
 pub(super) use judge::judge;
+pub use probe::{Budget, probe};
 pub(super) use trajectory::Trajectory;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -59,14 +60,17 @@ pub struct Verdict {
     /// Of an exponential runaway: the slope of the norm's logarithm over the later part of the run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub growth_rate: Option<f64>,
-    /// The time from which saturated weights stayed so.
+    /// When saturated weights first got to their bounds to stay.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saturation_onset: Option<f64>,
+    /// Of drifting weights: the regime that a probe saw them reach after the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heading: Option<Regime>,
 }
 
 impl From<Regime> for Verdict {
     fn from(regime: Regime) -> Self {
-        Self { regime, growth: None, growth_rate: None, saturation_onset: None }
+        Self { regime, growth: None, growth_rate: None, saturation_onset: None, heading: None }
     }
 }
 
@@ -79,7 +83,7 @@ impl Verdict {
             (Some(growth), ..) => Some(growth.to_string()),
             (.., Some(onset)) if dt.is_some() => Some(format!("from {} s", rounded(onset))),
             (.., Some(onset)) => Some(format!("from step {}", onset.round())),
-            _ => None,
+            _ => self.heading.map(|regime| format!("not yet {regime}")),
         }
     }
 }

@@ -1,69 +1,92 @@
-//! Tells weights that have come to rest, at zero or elsewhere, from ones still on their way.
+//! Tells weights that have come to rest, exactly or with jitter, from ones that drift or wander.
 
-use super::trajectory::{Cloud, Ruler, Sample, last_share, peak_norm};
-use crate::analysis::vector::mean;
+use std::slice::from_ref;
 
-/// The squared path over the variance, for a random walk. A steady drift has less; noise around a
+use super::trajectory::{Cloud, Sample, Trajectory, blocks, centre, root_mean_square};
+use crate::analysis::vector::{distance, norm};
+use crate::simulation::WeightStats;
+
+/// The squared path over the variance, for a random walk. A steady drift has less; jitter around a
 /// fixed point has about twice the number of its correlation times that the samples cover.
 const WALK: f64 = 6.0;
-/// The largest root mean square fluctuation, against the weights' size, around a state that still counts as one.
-const WIDEST: f64 = 0.35;
+/// Fewer samples do not show jitter.
+const FEWEST_SAMPLES: usize = 8;
 
-/// Whether the norm is a tiny share of its peak, and has not found a fixed point down there.
-pub fn has_vanished(samples: &[Sample]) -> bool {
-    let end = peak_norm(last_share(samples, 0.05));
-    let share = end / peak_norm(samples);
-    let (half, quarter) = (last_share(samples, 0.5), last_share(samples, 0.25));
-    let is_falling = end < 0.75 * half[0].stats.norm && end < 0.9 * quarter[0].stats.norm;
-    let ruler = Ruler::fitting(half);
-    let (before, late) =
-        (ruler.distance(&half[0], &quarter[0]), ruler.distance(&quarter[0], &samples[samples.len() - 1]));
-    let cloud = ruler.cloud(quarter);
-    // Weights that collapsed creep on at a steady pace, however slow. At a fixed point they come to a halt.
-    let has_halted =
-        cloud.spread <= 1e-3 * cloud.size && (late <= 0.7 * before || late <= 1e-13 * cloud.size);
-    share < 1e-9 || (share < 1e-3 && !has_halted) || (share < 0.02 && is_falling)
+/// Whether the weights stay in their `cloud` throughout the `window`.
+pub fn is_at_rest(trajectory: &Trajectory, window: &[Sample], cloud: &Cloud) -> bool {
+    (has_halted(trajectory, window, cloud) || only_jitters(window, cloud))
+        && extremes_hold(trajectory, window)
 }
 
-/// The standard deviation of the norm, as a share of its peak.
-fn norm_spread(samples: &[Sample]) -> f64 {
-    let peak = peak_norm(samples);
-    let shares: Vec<f64> = samples.iter().map(|sample| sample.stats.norm / peak).collect();
-    let centre = mean(&shares);
-    mean(&shares.iter().map(|share| (share - centre).powi(2)).collect::<Vec<_>>()).sqrt()
+fn moves(samples: &[Sample]) -> Vec<f64> {
+    samples.windows(2).map(|pair| distance(pair[0].weights, pair[1].weights)).collect()
 }
 
-pub fn has_converged(samples: &[Sample]) -> bool {
-    let ruler = Ruler::fitting(samples);
-    let last = &samples[samples.len() - 1];
-    let farthest =
-        |samples: &[Sample]| samples.iter().map(|sample| ruler.distance(sample, last)).fold(0.0, f64::max);
-    let (half, quarter) = (last_share(samples, 0.5), last_share(samples, 0.25));
-    let (journey, late) = (farthest(samples), ruler.cloud(quarter));
+fn roughness(samples: &[Sample], cloud: &Cloud) -> f64 {
+    (norm(&moves(samples)) / cloud.spread).powi(2)
+}
 
-    // Against the journey too, so that a slow but steady drift does not pass for rest.
-    let scale = journey.min(late.size);
-    let (remaining, before) = (farthest(quarter), ruler.distance(&half[0], &quarter[0]));
-    if remaining <= 0.002 * scale || (remaining <= 0.02 * scale && remaining <= 0.7 * before) {
-        return true;
+/// Whether the weights move one way, with little noise.
+pub fn is_directed(samples: &[Sample], cloud: &Cloud) -> bool {
+    roughness(samples, cloud) < WALK / 4.0
+}
+
+/// Whether nothing moves but by rounding, or little moves and that dies down.
+fn has_halted(trajectory: &Trajectory, window: &[Sample], cloud: &Cloud) -> bool {
+    window.len() > 2
+        && (cloud.reach <= trajectory.resolution * cloud.size
+            || cloud.reach <= 0.01 * trajectory.scale(cloud) && dies_down(window))
+}
+
+fn dies_down(window: &[Sample]) -> bool {
+    let half = window.len() / 2;
+    let [earlier, later] = [&window[..=half], &window[half..]].map(|samples| {
+        moves(samples).iter().sum::<f64>() / (samples[samples.len() - 1].step - samples[0].step) as f64
+    });
+    // An approach as slow as 1 / t halves its pace. A few moves of a walk can do that by chance.
+    later <= earlier * if window.len() >= 32 { 0.55 } else { 0.2 }
+}
+
+fn only_jitters(window: &[Sample], cloud: &Cloud) -> bool {
+    let roughness = roughness(window, cloud);
+    if window.len() < FEWEST_SAMPLES || roughness <= 1.5 * WALK {
+        return false;
     }
+    // The fewer directions a walk has, the rougher it can look by chance.
+    let chance = share_of_one_direction(window, cloud);
+    // Fast jitter could hide a slow drift, so the quarters must agree as well as that jitter lets them.
+    let shifts: Vec<f64> = blocks(window, 4).map(|block| cloud.distance(&centre(block))).collect();
+    let between = (root_mean_square(&shifts) / cloud.spread).powi(2);
+    roughness > WALK * (1.5 + 12.0 * chance) && between * roughness <= 2.0 * WALK * (1.3 + chance)
+}
 
-    let cloud = ruler.cloud(half);
-    let roughness = |samples: &[Sample], cloud: &Cloud| ruler.squared_path(samples) / cloud.spread.powi(2);
-    // The fewer the synapses, the rougher a walk can look by chance.
-    let beyond_chance = WALK * (1.5 + 5.0 / (last.weights.len() as f64).sqrt());
-    let is_steady = |samples: &[Sample], cloud: &Cloud| {
-        roughness(samples, cloud) > beyond_chance && cloud.spread <= WIDEST * cloud.size
+/// The mean squared cosine between offsets from the centre at distant times: 1 over the number of directions that they take.
+fn share_of_one_direction(window: &[Sample], cloud: &Cloud) -> f64 {
+    let (mut aligned, mut all) = (0.0, f64::MIN_POSITIVE);
+    for (earlier, later) in window.iter().zip(&window[window.len() / 2..]) {
+        let [mut first, mut second, mut product] = [0.0; 3];
+        for (k, centre) in cloud.centre.iter().enumerate() {
+            let [a, b] = [earlier, later].map(|sample| (sample.weights[k] - centre) / cloud.spread);
+            (first, second, product) = (first + a * a, second + b * b, product + a * b);
+        }
+        (aligned, all) = (aligned + product * product, all + first * second);
+    }
+    aligned / all
+}
+
+/// Whether the synapses that are not tracked leave no trend in the norm, the lowest weight or the highest.
+fn extremes_hold(trajectory: &Trajectory, window: &[Sample]) -> bool {
+    let last = trajectory.last();
+    let figures: [fn(&WeightStats) -> &f64; 3] = [|it| &it.norm, |it| &it.min, |it| &it.max];
+    let holds = |figure: fn(&WeightStats) -> &f64| {
+        let alone: Vec<_> =
+            window.iter().map(|it| Sample { weights: from_ref(figure(it.stats)), ..*it }).collect();
+        let halves: Vec<_> = blocks(&alone, 2).map(Cloud::of).collect();
+        let shift = halves[0].distance(&halves[1].centre);
+        let size = last.stats.max.abs().max(last.stats.min.abs()).max(halves[1].size);
+        // A straight line shifts by 3.5 times the halves' geometric mean spread, and an exponential by more.
+        shift <= 2.5 * halves[0].spread.sqrt() * halves[1].spread.sqrt() + trajectory.resolution * size
+            || shift <= 0.01 * size && dies_down(&alone)
     };
-    // After a long journey, it is enough that what little moves is more noise than drift.
-    let has_arrived = remaining <= WIDEST * late.size
-        && ((cloud.spread <= 0.08 * journey && roughness(half, &cloud) > 1.25 * WALK)
-            || (cloud.spread <= 0.05 * journey && roughness(half, &cloud) > WALK / 3.0)
-            || (late.spread <= 0.025 * journey && roughness(quarter, &late) > WALK / 3.0));
-    // Weights that jitter in one place while their norm hardly moves are held there by the rule.
-    let is_held = cloud.spread <= 0.1 * cloud.size
-        && norm_spread(half) <= 0.12 * cloud.spread / cloud.size
-        && roughness(half, &cloud) > 1.25 * WALK;
-    let most = last_share(samples, 0.875);
-    has_arrived || is_held || is_steady(half, &cloud) || is_steady(most, &ruler.cloud(most))
+    last.stats.count + last.stats.pruned <= last.weights.len() as u64 || figures.into_iter().all(holds)
 }

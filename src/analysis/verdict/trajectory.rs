@@ -1,119 +1,149 @@
-//! The samples that a verdict reads, and distances between them.
+//! The samples that a verdict reads, and where a stretch of them lies.
 
-use crate::analysis::vector::{add_scaled, largest_magnitude, mean, sum_pairs};
-use crate::simulation::{Span, WeightStats};
+use crate::analysis::vector::{add_scaled, distance, norm};
+use crate::model::{Network, Precision};
+use crate::simulation::{Outcome, Probe, Span, WeightStats};
 
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
-    /// In seconds, or in steps without `dt`.
-    pub time: f64,
+    pub step: u64,
     pub stats: &'a WeightStats,
     /// The same synapses in each sample: all, or a fair share.
     pub weights: &'a [f64],
 }
 
-/// Evenly spaced samples, of which the last may come early.
+impl Sample<'_> {
+    fn differs_from(&self, other: &Self) -> bool {
+        self.stats != other.stats || self.weights != other.weights
+    }
+}
+
+/// A projection's course up to the end of a phase.
 pub struct Trajectory<'a> {
+    /// At least one.
     pub samples: Vec<Sample<'a>>,
+    /// The step from which the weights have moved under that phase's settings.
+    pub since: u64,
     pub bounds: [f64; 2],
+    /// The share of a weight that rounding can move it by.
+    pub resolution: f64,
+    pub dt: Option<f64>,
 }
 
 impl<'a> Trajectory<'a> {
-    /// A projection's course in a span, up to step `until`.
-    pub fn of(span: &'a Span, projection: usize, bounds: [f64; 2], dt: f64, until: u64) -> Self {
-        let track = &span.projections[projection];
-        let sample = |k: usize| Sample {
-            time: span.times[k] as f64 * dt,
-            stats: &track.stats[k],
-            weights: track.weights.row(k),
+    /// Of projection `index` in `phase`, and `with_past` also in the phases before.
+    pub fn of(network: &Network, outcome: &'a Outcome, index: usize, phase: usize, with_past: bool) -> Self {
+        let samples_of = |span: &'a Span| {
+            let track = &span.projections[index];
+            let sample = |k: usize| Sample {
+                step: span.times[k],
+                stats: &track.stats[k],
+                weights: track.weights.row(k),
+            };
+            span.coarse_samples().into_iter().map(sample).collect::<Vec<_>>()
         };
-        let kept = span.coarse_samples().into_iter().filter(|&k| span.times[k] <= until);
-        let mut samples: Vec<_> = kept.map(sample).collect();
-        // The few synapses that change may all be missing from the tracked share.
-        if samples.iter().all(|sample| sample.weights == samples[0].weights) {
-            samples.iter_mut().for_each(|sample| sample.weights = std::slice::from_ref(&sample.stats.norm));
+        let span = outcome.phases.get(phase).unwrap_or(&outcome.whole);
+        let mut samples = samples_of(span);
+        let first_move = samples.windows(2).find(|pair| pair[0].differs_from(&pair[1]));
+        let since = first_move.map_or(span.start(), |pair| pair[0].step);
+        if with_past && phase > 0 {
+            samples.splice(..0, samples_of(&outcome.whole).into_iter().filter(|it| it.step < span.start()));
         }
-        Self { samples, bounds }
-    }
-
-    /// The evenly spaced samples from the last one before anything changed. Empty if nothing did.
-    pub fn moving(&self) -> &[Sample<'a>] {
-        let differ = |pair: &[Sample]| pair[0].stats != pair[1].stats || pair[0].weights != pair[1].weights;
-        let Some(start) = self.samples.windows(2).position(differ) else { return &[] };
-        match &self.samples[start..] {
-            all @ [first, second, .., before, last]
-                if last.time - before.time < 0.999 * (second.time - first.time) =>
-            {
-                &all[..all.len() - 1]
-            }
-            all => all,
+        let resolution = if network.precision == Precision::F32 { 1e-6 } else { 1e-13 };
+        Self {
+            samples,
+            since,
+            bounds: network.circuit().projections[index].bounds,
+            resolution,
+            dt: network.dt,
         }
     }
-}
 
-/// The last `share` of the samples' time.
-pub fn last_share<'s, 'a>(samples: &'s [Sample<'a>], share: f64) -> &'s [Sample<'a>] {
-    let intervals = samples.len() - 1;
-    &samples[intervals - (share * intervals as f64).ceil() as usize..]
+    pub fn last(&self) -> &Sample<'a> {
+        &self.samples[self.samples.len() - 1]
+    }
+
+    pub fn is_static(&self) -> bool {
+        !self.samples.iter().any(|sample| sample.differs_from(self.last()))
+    }
+
+    /// The step halfway from `since` to `end`.
+    pub fn middle(&self, end: u64) -> u64 {
+        self.since.midpoint(end)
+    }
+
+    /// The later half of all that is known: the run, and what a `probe` saw after it.
+    pub fn window(&self, probe: Option<&'a Probe>) -> Vec<Sample<'a>> {
+        let probed = probe.into_iter().flat_map(|Probe { times, stats, weights, .. }| {
+            (0..times.len()).map(|k| Sample { step: times[k], stats: &stats[k], weights: weights.row(k) })
+        });
+        let all = self.samples.iter().copied().chain(probed);
+        let middle = self.middle(all.clone().last().map_or(0, |sample| sample.step));
+        all.filter(|sample| sample.step >= middle).collect()
+    }
+
+    /// The last `share` of the run since the weights began to move, and at least two samples where there are two.
+    pub fn tail(&self, share: f64) -> &[Sample<'a>] {
+        let from = self.last().step - (share * (self.last().step - self.since) as f64) as u64;
+        let first = self.samples.partition_point(|sample| sample.step < from);
+        &self.samples[first.min(self.samples.len().saturating_sub(2))..]
+    }
+
+    /// What moves are measured against: the size of the weights in a `cloud`, or the way there if that is shorter.
+    pub fn scale(&self, cloud: &Cloud) -> f64 {
+        let journey = self.samples.iter().map(|sample| cloud.distance(sample.weights)).fold(0.0, f64::max);
+        journey.min(cloud.size)
+    }
 }
 
 pub fn peak_norm(samples: &[Sample]) -> f64 {
     samples.iter().fold(0.0, |peak, sample| sample.stats.norm.max(peak))
 }
 
-/// The least-squares slope of the norm's logarithm, if two or more norms are above 0.
-pub fn log_slope(samples: &[Sample]) -> Option<f64> {
-    let positive = samples.iter().filter(|sample| sample.stats.norm > 0.0);
-    let (times, logs): (Vec<f64>, Vec<f64>) =
-        positive.map(|sample| (sample.time, sample.stats.norm.ln())).unzip();
-    let (time, log) = (mean(&times), mean(&logs));
-    let slope = sum_pairs(&times, &logs, |t, l| (t - time) * (l - log))
-        / sum_pairs(&times, &times, |t, _| (t - time) * (t - time));
-    slope.is_finite().then_some(slope)
+/// Up to `count` stretches of nearly equal length.
+pub fn blocks<T>(items: &[T], count: usize) -> impl Iterator<Item = &[T]> {
+    let count = count.min(items.len());
+    (0..count).map(move |k| &items[k * items.len() / count..(k + 1) * items.len() / count])
 }
 
-/// Measures weights in units of their largest, so that no square overflows or underflows.
-#[derive(Clone, Copy)]
-pub struct Ruler(f64);
+pub fn root_mean_square(values: &[f64]) -> f64 {
+    norm(values) / (values.len().max(1) as f64).sqrt()
+}
 
-impl Ruler {
-    pub fn fitting(samples: &[Sample]) -> Self {
-        let largest = |sample: &Sample| largest_magnitude(&[sample.stats.min, sample.stats.max]);
-        Self(1.0 / samples.iter().map(largest).fold(f64::MIN_POSITIVE, f64::max))
+/// The mean of one or more samples.
+pub fn centre(samples: &[Sample]) -> Vec<f64> {
+    // Summed from the first sample, so that equal samples give it exactly.
+    let (first, mut sum) = (samples[0].weights, vec![0.0; samples[0].weights.len()]);
+    for sample in samples {
+        sum.iter_mut()
+            .zip(sample.weights)
+            .zip(first)
+            .for_each(|((sum, weight), first)| *sum += weight - first);
     }
-
-    pub fn squared_distance(self, a: &[f64], b: &[f64]) -> f64 {
-        sum_pairs(a, b, |a, b| (a * self.0 - b * self.0).powi(2))
-    }
-
-    pub fn distance(self, a: &Sample, b: &Sample) -> f64 {
-        self.squared_distance(a.weights, b.weights).sqrt()
-    }
-
-    pub fn scaled(self, weights: &[f64]) -> Vec<f64> {
-        weights.iter().map(|weight| weight * self.0).collect()
-    }
-
-    /// The sum of the squared moves from each sample to the next.
-    pub fn squared_path(self, samples: &[Sample]) -> f64 {
-        samples.windows(2).map(|pair| self.squared_distance(pair[0].weights, pair[1].weights)).sum()
-    }
-
-    pub fn cloud(self, samples: &[Sample]) -> Cloud {
-        let count = samples.len() as f64;
-        let mut centre = vec![0.0; samples[0].weights.len()];
-        samples.iter().for_each(|sample| add_scaled(&mut centre, 1.0 / count, sample.weights));
-        let variance: f64 = samples.iter().map(|sample| self.squared_distance(sample.weights, &centre)).sum();
-        let size = sum_pairs(&centre, &centre, |weight, _| (weight * self.0).powi(2)).sqrt();
-        Cloud { centre, size, spread: (variance / count).sqrt() }
-    }
+    let mut centre = first.to_vec();
+    add_scaled(&mut centre, 1.0 / samples.len() as f64, &sum);
+    centre
 }
 
 /// Where a stretch of samples lies.
 pub struct Cloud {
     pub centre: Vec<f64>,
-    /// The centre's length, on the ruler.
+    /// The centre's length.
     pub size: f64,
-    /// The root mean square distance from the centre, on the ruler.
+    /// The root mean square distance from the centre, and the largest.
     pub spread: f64,
+    pub reach: f64,
+}
+
+impl Cloud {
+    pub fn of(samples: &[Sample]) -> Self {
+        let centre = centre(samples);
+        let distances: Vec<f64> = samples.iter().map(|sample| distance(sample.weights, &centre)).collect();
+        let reach = distances.iter().copied().fold(0.0, f64::max);
+        Self { size: norm(&centre), spread: root_mean_square(&distances), reach, centre }
+    }
+
+    pub fn distance(&self, weights: &[f64]) -> f64 {
+        distance(weights, &self.centre)
+    }
 }

@@ -63,7 +63,7 @@ impl ProjectionRun<'_> {
             (Some(growth), ..) => format!("{regime}, {growth}"),
             (.., Some(onset)) if has_dt => format!("{regime} at {} s", short(onset)),
             (.., Some(onset)) => format!("{regime} at step {}", count(onset.round() as u64)),
-            _ => regime.to_string(),
+            _ => self.verdict.heading.map_or(regime.to_string(), |goal| format!("{regime}, not yet {goal}")),
         }
     }
 

@@ -3,11 +3,12 @@
 use super::clock::Clock;
 use super::page::{Flow, Study};
 use super::part::ProjectionRun;
+use crate::analysis::Regime;
 use crate::charts::Sketch;
 use crate::charts::common::{REGIME_COLOURS, evenly, magnitude, reference_marks, theory};
 use crate::charts::draw::colour::{self, BLUE, DISTINCT, INK, MIST, SLATE, WHITE};
 use crate::charts::draw::number::{count, counted};
-use crate::charts::draw::{Axis, Dash, Grid, Mark, Marker, Panel, Point};
+use crate::charts::draw::{Axis, Dash, Grid, Mark, Marker, Panel, Point, extent};
 use crate::simulation::Series;
 
 /// How many of many synapses are drawn as lines.
@@ -50,9 +51,13 @@ fn caption(study: &Study, parts: &[ProjectionRun]) -> String {
             "A weight's first index is its target, and the second its source.",
         ),
         (
-            any(&|part| !is_handful(part)),
+            any(&|part| !is_handful(part) && !is_blur(part)),
             "Many synapses are shown by their median, their quantiles and a few single ones. The range \
              is that of all synapses, and the quantiles are those of up to 1024.",
+        ),
+        (
+            any(&is_blur),
+            "Weights that swing too fast to draw are bands, from the lowest sample nearby to the highest.",
         ),
         (
             any(&|part| part.needs_log(study.settings.weight_scale)),
@@ -64,6 +69,18 @@ fn caption(study: &Study, parts: &[ProjectionRun]) -> String {
         ),
     ];
     sentences.iter().filter(|(applies, _)| *applies).map(|(_, text)| *text).collect::<Vec<_>>().join(" ")
+}
+
+/// Whether the weights cycle about as fast as they are sampled, so that a line through the samples would mislead.
+fn is_blur(part: &ProjectionRun) -> bool {
+    let weights = &part.track.weights;
+    let is_rough = |column: usize| {
+        let values: Vec<f64> = weights.column(column).collect();
+        let centre = values.iter().sum::<f64>() / values.len() as f64;
+        let path: f64 = values.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
+        path > values.iter().map(|value| (value - centre).powi(2)).sum()
+    };
+    part.verdict.regime == Regime::Oscillating && weights.rows() >= 16 && (0..weights.width).any(is_rough)
 }
 
 struct Trajectories<'a> {
@@ -85,8 +102,11 @@ impl<'a> Trajectories<'a> {
             .including(part.near_bounds());
         let wall = |bound| Mark::level(bound).colour(MIST.towards(SLATE, 0.22)).width(3.0).label("bound");
         let onset = part.verdict.saturation_onset.map(|onset| clock.at_time(onset));
-        let (bands, lines) =
-            if part.track.synapses.len() <= DISTINCT { (Vec::new(), self.handful()) } else { self.many() };
+        let (bands, lines) = match part.track.synapses.len() {
+            _ if is_blur(part) => (self.envelopes(), Vec::new()),
+            ..=DISTINCT => (Vec::new(), self.handful()),
+            _ => self.many(),
+        };
         let colour = REGIME_COLOURS.iter().find(|(regime, _)| *regime == part.verdict.regime);
         let highlight = colour.map(|(_, colour)| (part.verdict_line(), colour.towards(INK, 0.28)));
         Panel { highlight, ..clock.panel(y) }
@@ -140,6 +160,29 @@ impl<'a> Trajectories<'a> {
         marks.into_iter().chain(overlays).collect()
     }
 
+    /// A band for each of a handful of synapses, or one for all of many.
+    fn envelopes(&self) -> Vec<Mark> {
+        let (track, times) = (self.part.track, self.part.times());
+        let reach = (times.len() / 12).max(6);
+        let band = |values: &dyn Fn(usize) -> [f64; 2]| {
+            Mark::band(evenly(times.len(), MOMENTS).map(|row| {
+                let nearby = (row.saturating_sub(reach)..times.len().min(row + reach + 1)).flat_map(values);
+                let [low, high] = extent(nearby.map(|weight| self.shown(weight))).unwrap_or([f64::NAN; 2]);
+                [self.clock.at(times[row]), low, high]
+            }))
+        };
+        if track.synapses.len() > DISTINCT {
+            let all = band(&|row| [track.stats[row].min, track.stats[row].max]);
+            return vec![all.colour(WHITE.towards(BLUE, 0.4)).label("range")];
+        }
+        let single = |(column, &synapse)| {
+            band(&|row| [track.weights.row(row)[column]; 2])
+                .colour(colour::series(column).faded(0.35))
+                .label(format!("range of {}", self.part.synapse_name(synapse)))
+        };
+        track.synapses.iter().enumerate().map(single).collect()
+    }
+
     fn expected(&self, synapse: (u32, u32)) -> Option<Vec<Point>> {
         let course = self.part.theory()?;
         let column = course.synapses.iter().position(|&other| other == synapse)?;
@@ -182,9 +225,12 @@ impl<'a> Trajectories<'a> {
     /// From the lowest weight to the highest. Magnitudes have no such figures.
     fn range(&self) -> Option<Mark> {
         let (times, stats) = (self.part.times(), &self.part.track.stats);
-        let at = |row: usize| match stats[row] {
-            stats if stats.count == 0 => [self.clock.at(times[row]), f64::NAN, f64::NAN],
-            stats => [self.clock.at(times[row]), stats.min, stats.max],
+        // Each corner takes in the samples since the one before, so that none lies outside.
+        let mut next = 0;
+        let at = |row: usize| {
+            let living = stats[std::mem::replace(&mut next, row + 1)..=row].iter().filter(|it| it.count > 0);
+            let [low, high] = extent(living.flat_map(|it| [it.min, it.max])).unwrap_or([f64::NAN; 2]);
+            [self.clock.at(times[row]), low, high]
         };
         let band = Mark::band(evenly(stats.len(), MOMENTS).map(at));
         (!self.log).then(|| band.colour(WHITE.towards(BLUE, 0.09)).label("range"))

@@ -14,18 +14,6 @@ pub fn of(report: &Report) -> Value {
     }
 }
 
-fn meaning(regime: Regime) -> &'static str {
-    match regime {
-        Regime::Runaway => "The weights grow without limit",
-        Regime::Saturated => "Nearly all weights sit at a bound",
-        Regime::Converged => "The weights have settled, or fluctuate steadily around one state",
-        Regime::Vanished => "The weights have decayed to nothing",
-        Regime::Oscillating => "The weights go through a sustained cycle",
-        Regime::Drifting => "The weights are still moving, and the run does not show where to",
-        Regime::Static => "The weights never changed",
-    }
-}
-
 fn of_run(variant: &ReportedVariant) -> Vec<Value> {
     let Some(Summary { whole, phases, .. }) = variant.summary else { return Vec::new() };
     let dt = variant.network().and_then(|network| network.dt);
@@ -34,14 +22,14 @@ fn of_run(variant: &ReportedVariant) -> Vec<Value> {
     };
     let projection = |(index, (name, figures)): (usize, (&String, &ProjectionFigures))| {
         let (verdict, mut notes) = (figures.verdict, figures.notes.clone());
-        let detail = verdict.detail(dt).map(|detail| format!(" ({detail})")).unwrap_or_default();
+        let detail = verdict.growth.and(verdict.detail(dt)).map(|detail| format!(" Growth is {detail}."));
         let by_phase = phases.iter().filter_map(|(phase, figures)| {
             Some(format!("{phase}: {}", figures.projections.get(name)?.verdict.regime))
         });
         let by_phase = by_phase.collect::<Vec<_>>().join(", ");
         notes.extend(variant.forecasts.get(index).and_then(|forecast| forecast.as_ref()?.disagreement()));
         notes.extend((phases.len() > 1).then(|| format!("Phase by phase, {by_phase}.")));
-        card(name, verdict.regime.to_string(), format!("{}{detail}.", meaning(verdict.regime)), notes)
+        card(name, verdict.regime.to_string(), figures.evidence.clone() + &detail.unwrap_or_default(), notes)
     };
     let overflow = whole.stop().map(|(step, why)| {
         card("run", "stopped".into(), format!("In step {}, {why}.", count(step)), Vec::new())

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::gatherer::Gatherer;
-use crate::simulation::{ActivityTrack, Detail, Series, Span, WeightTrack};
+use crate::simulation::{ActivityTrack, Detail, Grid, Series, Span, WeightTrack};
 
 /// The points of a batch share one, with their entries side by side in each sample, so that a sample is written in one place.
 #[derive(Clone, Serialize, Deserialize)]
@@ -54,11 +54,15 @@ impl OpenSpan {
         let [all, coarse] = strides(elapsed + 1);
         self.thin(if detail == Detail::Full { all } else { coarse });
         self.span.coarse_stride = coarse.max(self.stride);
-        now + self.stride - (elapsed & (self.stride - 1))
+        self.grid().sample_after(now)
+    }
+
+    fn grid(&self) -> Grid {
+        Grid { stride: self.stride, ..self.span.coarse_grid() }
     }
 
     pub fn is_due(&self, now: u64) -> bool {
-        (now - self.span.start()).is_multiple_of(self.stride)
+        self.grid().sample_after(now - 1) == now
     }
 
     /// Ends the latest sample of a population with the extremes since the one before.
@@ -81,8 +85,9 @@ impl OpenSpan {
             |(series, fresh): (&Series, &Series)| series.values.len() == count * fresh.values.len();
         self.stride.is_power_of_two()
             && start <= now
-            && count as u64 == 1 + (now - start) / self.stride
-            && self.span.times.iter().zip(0..).all(|(&time, k)| time == start + k * self.stride)
+            && count > 0
+            && self.span.end() <= now
+            && self.span.times.is_sorted_by(|earlier, later| earlier < later)
             && (self.span.projections.len(), self.span.populations.len())
                 == (fresh.span.projections.len(), fresh.span.populations.len())
             && widths(self) == widths(fresh)
@@ -107,22 +112,22 @@ impl OpenSpan {
         if stride <= self.stride {
             return;
         }
-        let (every, samples) = ((stride / self.stride) as usize, self.span.times.len());
         self.stride = stride;
-        keep_every(&mut self.span.times, samples, every);
+        let kept = self.grid().among(&self.span.times);
+        keep(&mut self.span.times, &kept);
         for track in &mut self.span.projections {
-            keep_every(&mut track.stats, samples, every);
+            keep(&mut track.stats, &kept);
             for series in track.states.iter_mut().chain([&mut track.weights]) {
-                keep_every(&mut series.values, samples, every);
+                keep(&mut series.values, &kept);
             }
         }
         for (track, gatherer) in self.span.populations.iter_mut().zip(&mut self.gatherers) {
-            keep_every(&mut track.total, samples, every);
-            keep_every(&mut track.activity.values, samples, every);
-            track.spikes.iter_mut().for_each(|spikes| keep_every(&mut spikes.total, samples, every));
+            keep(&mut track.total, &kept);
+            keep(&mut track.activity.values, &kept);
+            track.spikes.iter_mut().for_each(|spikes| keep(&mut spikes.total, &kept));
             if let Some([low, high]) = &mut gatherer.extremes {
-                merge_every(&mut track.low, every, low, f64::min);
-                merge_every(&mut track.high, every, high, f64::max);
+                merge_dropped(&mut track.low, &kept, low, f64::min);
+                merge_dropped(&mut track.high, &kept, high, f64::max);
             }
         }
     }
@@ -146,17 +151,19 @@ pub fn finite(value: f64) -> f64 {
     if value.is_finite() { value } else { 0.0 }
 }
 
-fn keep_every<V: Copy>(values: &mut Vec<V>, samples: usize, every: usize) {
-    *values = share(values, values.len() / samples, 0, every);
+/// Leaves the rows that are `kept`.
+fn keep<V: Copy>(values: &mut Vec<V>, kept: &[bool]) {
+    let rows = values.chunks((values.len() / kept.len()).max(1)).zip(kept);
+    *values = rows.filter_map(|(row, kept)| kept.then_some(row)).collect::<Vec<_>>().concat();
 }
 
 /// Each row that is kept takes in those dropped before it. The `open` row takes in those after the last.
-fn merge_every(series: &mut Series, every: usize, open: &mut [f64], merge: fn(f64, f64) -> f64) {
+fn merge_dropped(series: &mut Series, kept: &[bool], open: &mut [f64], merge: fn(f64, f64) -> f64) {
     let width = series.width;
-    for row in (1..series.rows()).filter(|row| row % every != 0) {
+    for row in (1..series.rows()).filter(|&row| !kept[row]) {
         let (dropped, later) = series.values[row * width..].split_at_mut(width);
         let next = if later.is_empty() { &mut *open } else { later };
         next.iter_mut().zip(dropped).for_each(|(next, dropped)| *next = merge(*next, *dropped));
     }
-    series.values = share(&series.values, width, 0, every);
+    keep(&mut series.values, kept);
 }

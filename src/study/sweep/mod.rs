@@ -143,7 +143,8 @@ impl<'a> Sweeper<'a> {
         if self.monitor.should_stop() {
             return Err(Error::Interrupted);
         }
-        let job = Job { monitor: self.monitor, clock, share: points.len() as f64 / self.points.len() as f64 };
+        let (share, all) = (points.len() as f64 / self.points.len() as f64, self.study.document.sweep());
+        let job = Job { monitor: self.monitor, clock, share, points: all.map_or(1, |sweep| sweep.points()) };
         let state =
             self.workspace.map(|workspace| workspace.point_checkpoint(self.study, points[0], members[0]));
         let alarm = &mut Alarm::new(self.saving);

@@ -8,7 +8,7 @@ mod theory;
 
 use std::path::Path;
 
-use hebb::analysis::{ProjectionFigures, summarize};
+use hebb::analysis::{Budget, ProjectionFigures, probe, summarize};
 use hebb::config::{Document, Overrides};
 use hebb::model::Network;
 use hebb::simulation::{Detail, MonitoredRun, Outcome};
@@ -49,5 +49,7 @@ impl Pair<'_> {
 fn run(network: &Network, detail: Detail) -> Outcome {
     let mut run = MonitoredRun::new(network, detail);
     run.advance(network.steps(), &mut ()).unwrap();
-    run.outcome(0).unwrap()
+    let outcome = run.outcome(0).unwrap();
+    let probes = probe(network, &outcome, run.into_simulation(), Budget::new(network, 1), &|| false);
+    Outcome { probes: probes.unwrap(), ..outcome }
 }

@@ -179,7 +179,69 @@ fn a_flip_at_each_step_is_an_oscillation() {
 }
 
 #[test]
-fn very_short_runs_claim_only_what_they_show() {
+fn a_period_of_a_power_of_two_is_seen() {
+    for (hold, steps) in [(32, 20_000), (128, 300_000)] {
+        let x = format!("model = 'patterns', data = [[1, 0], [0, 1]], hold = {hold}");
+        let (y, w) =
+            (format!("size = 1, {CONSTANT}"), "weights = [[0, 1]], rule = { name = 'instar', eta = 0.2 }");
+        let pair = Pair { top: &format!("steps = {steps}"), x: &x, y: &y, w };
+        assert_eq!(pair.figures(0).verdict.regime, Oscillating);
+        let stats = &run(&pair.network(0), Detail::Sweep).whole.projections[0].stats;
+        assert!(stats.iter().any(|it| it.max < 0.7) && stats.iter().any(|it| it.max > 0.99));
+    }
+}
+
+#[test]
+fn growth_towards_a_limit_is_on_its_way_there() {
+    let x = format!("size = 2, {CORRELATED}");
+    for (w, goal) in [
+        ("weights = 1e-6, rule = { name = 'oja', eta = 0.002 }", Converged),
+        ("weights = 0.1, bounds = [0, 100], rule = { name = 'hebb', eta = 0.002 }", Saturated),
+        ("weights = 0.1, rule = { name = 'anti_hebb', eta = 0.001 }", Vanished),
+    ] {
+        let verdict = Pair { top: "steps = 1000", x: &x, y: LINEAR, w }.figures(0).verdict;
+        assert_eq!((verdict.regime, verdict.heading), (Drifting, Some(goal)), "{w}");
+    }
+}
+
+#[test]
+fn growth_that_the_run_hides_is_a_runaway() {
+    for (x, w) in [
+        (
+            "model = 'signal', size = 1, value = 'mod(n, 1000) < 200'",
+            "weights = 0.1, rule = { name = 'hebb', eta = 0.01 }",
+        ),
+        (
+            "model = 'constant', value = [0.6, 0.8]",
+            "weights = [[0.8, -0.59999]], rule = { name = 'hebb_decay', eta = 0.012, decay = 0.01 }",
+        ),
+        (
+            "model = 'signal', size = 5000, value = 'i == 1717'",
+            "weights = 0.2, rule = { dw = '0.03 * x * w + 0.02 * (0.1 - w)' }",
+        ),
+    ] {
+        let verdict = Pair { top: "steps = 600", x, y: LINEAR, w }.figures(0).verdict;
+        assert!(verdict.regime == Runaway && verdict.growth_rate.unwrap() > 0.0, "{w}: {verdict:?}");
+    }
+}
+
+/// The weights grow as `exp(1.5 eta n)` from 0.2 each along the leading eigenvector, so they reach 1 at about `1.07 / eta`.
+#[test]
+fn jitter_at_a_bound_does_not_put_off_the_onset() {
+    let x = format!("size = 2, {CORRELATED}");
+    for (eta, seeds) in [(0.01, 200), (0.003, 20), (0.001, 20)] {
+        let w = format!("weights = [[0.3, 0.1]], bounds = [0, 1], rule = {{ name = 'hebb', eta = {eta} }}");
+        for seed in 0..seeds {
+            let verdict = Pair { top: "steps = 5000", x: &x, y: LINEAR, w: &w }.figures(seed).verdict;
+            let is_on_time =
+                verdict.saturation_onset.is_some_and(|onset| (0.6..2.0).contains(&(onset * eta)));
+            assert!(is_on_time, "eta {eta}, seed {seed}: {verdict:?}");
+        }
+    }
+}
+
+#[test]
+fn very_short_runs_of_hebb_run_away() {
     let x = format!("size = 2, {CONSTANT}");
     let verdict = |steps: u64, eta: f64| {
         let w = format!("weights = 0.1, rule = {{ name = 'hebb', eta = {eta} }}");
@@ -187,7 +249,7 @@ fn very_short_runs_claim_only_what_they_show() {
     };
     assert_eq!(
         [verdict(1, 0.5), verdict(7, 0.001), verdict(1, 0.0)].map(|found| found.regime),
-        [Drifting, Drifting, Static]
+        [Runaway, Runaway, Static]
     );
     assert!((verdict(7, 0.5).growth_rate.unwrap() - 2f64.ln()).abs() < 1e-12);
 }

@@ -1,0 +1,40 @@
+//! How many steps probes may take. It follows from the experiment alone, so no machine changes a verdict.
+
+use crate::model::Network;
+
+/// The estimated nanoseconds that the probes of a run may take however short it is, and those of a whole sweep.
+const FREE_IN_A_RUN: f64 = 1e8;
+const FREE_IN_A_SWEEP: f64 = 1e9;
+/// A budget is spent in this many rations, each a sixteenth of a long run.
+pub const RATIONS: u64 = 4;
+
+/// What the probes of one run may spend.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    /// The steps that cost too little to matter.
+    pub free: u64,
+}
+
+impl Budget {
+    /// For a run that is one of so many `points`.
+    pub fn new(network: &Network, points: usize) -> Self {
+        let circuit = network.circuit();
+        let neurons: f64 = circuit.populations.iter().map(|population| population.size as f64).sum();
+        let synapses = circuit.projections.iter().map(|projection| {
+            let is_swept = !circuit.populations[projection.from.population].spikes()
+                || projection.rule.as_ref().is_some_and(|rule| rule.dw.is_some());
+            projection.synapse_count() * if is_swept { 0.05 } else { 0.005 }
+        });
+        let spiking = circuit.populations.iter().filter(|population| population.spikes());
+        let step = 30.0 + 2.0 * neurons
+            - spiking.filter(|it| it.is_input()).map(|it| 1.95 * it.size as f64).sum::<f64>()
+            + synapses.sum::<f64>();
+        Self { free: (FREE_IN_A_RUN.min(FREE_IN_A_SWEEP / points as f64) / step) as u64 }
+    }
+
+    /// The steps of one ration after a phase of so many `steps`, which is one of the `phases` that are probed.
+    pub fn ration(self, steps: u64, phases: usize) -> u64 {
+        let useful = steps.saturating_mul(16).max(1 << 17);
+        (self.free / RATIONS / phases as u64).min(useful).max(steps / 16).max(1)
+    }
+}
