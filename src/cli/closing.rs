@@ -117,7 +117,9 @@ fn notes(runs: &[Run]) -> String {
         lines.extend(whole.stop().map(|(step, why)| format!("{variant}stopped at step {step}, where {why}")));
         lines.extend(whole.memory.iter().flat_map(|it| &it.notes).map(|note| format!("{variant}{note}")));
         for (name, part) in &whole.projections {
-            lines.extend(part.notes.iter().map(|note| format!("{variant}{name}: {note}")));
+            let news =
+                part.notes.iter().filter(|note| whole.stop().is_none_or(|(_, why)| !note.contains(why)));
+            lines.extend(news.map(|note| format!("{variant}{name}: {note}")));
         }
         let disagreements =
             run.theory().filter_map(|(name, forecast)| Some((name, forecast.disagreement()?)));

@@ -5,7 +5,7 @@ use crate::ir::Structure;
 use crate::random::Stream;
 
 /// The most samples of a span: for charts, and for figures and verdicts.
-const MOST: [u64; 2] = [1024, 256];
+pub const MOST_SAMPLES: [u64; 2] = [1024, 256];
 /// The values that a span's samples may read even where that takes longer than its steps.
 const FREE_VALUES: f64 = (1 << 19) as f64;
 
@@ -42,7 +42,7 @@ impl Sampling {
         let free = ((planned as f64 * self.values / FREE_VALUES).min(1e18) as u64).next_power_of_two();
         let closest = free.min(self.gap).min(1 << (planned / self.fewest).max(1).ilog2());
         let fitting = |steps: u64, most: u64| steps.div_ceil(most).next_power_of_two();
-        MOST.map(|most| fitting(planned, most).max(closest).min(fitting(elapsed, most).max(self.gap)))
+        MOST_SAMPLES.map(|most| fitting(planned, most).max(closest).min(fitting(elapsed, most).max(self.gap)))
     }
 
     /// A span that is cut short within so many steps has too few samples, and is run again with its true length.

@@ -141,7 +141,10 @@ impl Tracker {
         let Plan { phase_end, lengths, .. } = *self.plan(simulation);
         let open = self.tracked.open.iter_mut().zip(lengths);
         let next = open.map(|(open, length)| {
-            open.next_sample(now, self.sampler.detail, |steps| self.sampling.strides(steps, length))
+            let next =
+                open.next_sample(now, self.sampler.detail, |steps| self.sampling.strides(steps, length));
+            open.reserve(length);
+            next
         });
         next.fold(phase_end, u64::min)
     }

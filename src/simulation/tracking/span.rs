@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::gatherer::Gatherer;
+use crate::simulation::sampling::MOST_SAMPLES;
 use crate::simulation::{ActivityTrack, Detail, Grid, Series, Span, WeightTrack};
 
 /// The points of a batch share one, with their entries side by side in each sample, so that a sample is written in one place.
@@ -55,6 +56,15 @@ impl OpenSpan {
         self.thin(if detail == Detail::Full { all } else { coarse });
         self.span.coarse_stride = coarse.max(self.stride);
         self.grid().sample_after(now)
+    }
+
+    /// Makes room for the samples of a span of this `length`. Growing would copy them, which slows a sweep by a tenth.
+    pub fn reserve(&mut self, length: u64) {
+        let rows = (length / self.stride).min(MOST_SAMPLES[0]) as usize + 2;
+        for track in self.span.projections.iter_mut().filter(|_| self.span.times.len() == 1) {
+            track.stats.reserve(rows * track.stats.len());
+            track.weights.values.reserve(rows * track.weights.width);
+        }
     }
 
     fn grid(&self) -> Grid {
