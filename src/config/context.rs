@@ -17,8 +17,6 @@ pub struct Context<'a> {
     globals: Globals,
     pub seed: u64,
     pub store: &'a Store,
-    /// Whether the experiment has results already. They must open, whatever doubts it raises.
-    pub was_run: bool,
 }
 
 impl Deref for Context<'_> {
@@ -31,7 +29,7 @@ impl Deref for Context<'_> {
 impl<'a> Context<'a> {
     /// Without `dt` or parameters.
     pub fn plain(store: &'a Store, was_run: bool) -> Self {
-        Self { globals: Globals::default(), seed: 0, store, was_run }
+        Self { globals: Globals { was_run, ..Globals::default() }, seed: 0, store }
     }
 
     /// With the `dt`, parameters and seed of the experiment `top` in place of its own.
@@ -69,7 +67,7 @@ impl<'a> Context<'a> {
     /// The same, but that `name` stands for `term`.
     pub fn binding(&self, name: &str, term: Term) -> Self {
         let parameters = [(name.into(), term)].into_iter().chain(self.parameters.iter().cloned()).collect();
-        Self { globals: Globals { dt: self.dt, parameters }, ..*self }
+        Self { globals: Globals { parameters, ..self.globals }, ..*self }
     }
 
     /// `dt`, which what spikes at `node` cannot do without.

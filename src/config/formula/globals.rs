@@ -15,6 +15,8 @@ pub struct Globals {
     /// In seconds.
     pub dt: Option<f64>,
     pub parameters: Vec<(Arc<str>, Term)>,
+    /// Whether the experiment has results already. They must open, whatever doubts it raises.
+    pub was_run: bool,
 }
 
 impl Globals {

@@ -123,6 +123,9 @@ pub trait Scope: Sized {
                 {
                     terms[0].measure = Measure::Firm(super::units::Dimension::PLAIN);
                 }
+                if self.globals().was_run && Term::apply(*op, &terms).is_err() {
+                    terms.iter_mut().for_each(|term| term.measure = Measure::Any);
+                }
                 site.apply(*op, &terms)
             }
         }

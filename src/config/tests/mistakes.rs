@@ -188,6 +188,7 @@ fn what_has_results_already_opens_with_its_mistakes() {
         diagonal,
         study("", "sweep.parameters.eta = [1, 2]"),
         CELL.replace("\"10 ms\"", "10\nnoise.v = '2 mV'"),
+        CELL.replace("-m / tau", "(1 mM - 25 um) / tau"),
     ] {
         assert!(open_in(Path::new(""), &text, &[]).is_err());
         assert!(Document::from_results(&text, Path::new(""), &Overrides::default()).is_ok());
