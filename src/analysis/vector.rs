@@ -1,17 +1,27 @@
 //! Small sums over slices, in a fixed order.
 
-/// Partial sums that the compiler can keep in one vector register.
-const LANES: usize = 4;
+use crate::simd::dispatch;
+
+/// Partial sums that the compiler can keep in vector registers, so that none waits for the one before.
+const LANES: usize = 16;
 
 /// The sum of `term` over the pairs of `a` and `b`.
 #[inline]
 pub fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (a, b) in a_chunks.iter().zip(b_chunks) {
-        sums = std::array::from_fn(|k| sums[k] + term(a[k], b[k]));
+    let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum::<f64>();
+    if a_chunks.is_empty() {
+        return rest + 0.0;
     }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum::<f64>()
+    dispatch!(_simd => {
+        let mut sums = [0.0; LANES];
+        for (a, b) in a_chunks.iter().zip(b_chunks) {
+            for k in 0..LANES {
+                sums[k] += term(a[k], b[k]);
+            }
+        }
+        sums.iter().sum::<f64>() + rest
+    })
 }
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {

@@ -88,17 +88,15 @@ impl RuleDraws {
 /// The numbers of failures between the successes of independent trials.
 pub struct Gaps {
     stream: Stream,
-    pub drawn: u64,
+    drawn: u64,
     ahead: [f64; Self::AHEAD],
-    /// Which stretch of the stream `ahead` holds.
-    stretch: Option<u64>,
 }
 
 impl Gaps {
     const AHEAD: usize = 32;
 
     pub fn new(stream: Stream) -> Self {
-        Self { stream, drawn: 0, ahead: [0.0; Self::AHEAD], stretch: None }
+        Self { stream, drawn: 0, ahead: [0.0; Self::AHEAD] }
     }
 
     /// What [`draw`](Self::draw) takes for trials that succeed with `chance`.
@@ -108,32 +106,20 @@ impl Gaps {
 
     #[inline]
     pub fn draw(&mut self, scale: f64) -> u64 {
-        Self::length(self.exponential(), scale)
+        const ENDLESS: f64 = (1u64 << 62) as f64;
+        let gap = self.exponential() * scale;
+        // This also turns the NaN of 0 times infinity into a gap that never ends.
+        (if gap < ENDLESS { gap } else { ENDLESS }) as i64 as u64
     }
 
     /// The next gap, before it is scaled and rounded down.
     #[inline]
     pub fn exponential(&mut self) -> f64 {
-        let draw = self.ahead()[0];
-        self.drawn = self.drawn.wrapping_add(1);
-        draw
-    }
-
-    /// The next few draws, which count as drawn only once they are added to `drawn`.
-    #[inline]
-    pub fn ahead(&mut self) -> &[f64] {
-        let (stretch, within) = (self.drawn / Self::AHEAD as u64, self.drawn as usize % Self::AHEAD);
-        if self.stretch != Some(stretch) {
-            self.stream.fill_exponential(stretch * Self::AHEAD as u64, &mut self.ahead);
-            self.stretch = Some(stretch);
+        let within = self.drawn as usize % Self::AHEAD;
+        if within == 0 {
+            self.stream.fill_exponential(self.drawn, &mut self.ahead);
         }
-        &self.ahead[within..]
-    }
-
-    #[inline]
-    pub fn length(draw: f64, scale: f64) -> u64 {
-        const ENDLESS: f64 = (1u64 << 62) as f64;
-        // This also turns the NaN of 0 times infinity into a gap that never ends.
-        (if draw * scale < ENDLESS { draw * scale } else { ENDLESS }) as i64 as u64
+        self.drawn += 1;
+        self.ahead[within]
     }
 }

@@ -43,13 +43,27 @@ impl SpikeLog {
         self.starts.push(self.neurons.len());
     }
 
-    /// Ends several steps, which have these `counts` of the spikes that have been pushed.
-    pub fn close_steps(&mut self, counts: &[usize]) {
-        let mut end = self.starts[self.starts.len() - 1];
-        self.starts.extend(counts.iter().map(move |count| {
-            end += count;
-            end
-        }));
+    /// As [`push`](Self::push), for `count` spikes, whose steps and neurons are left to be filled in.
+    pub fn push_many(&mut self, count: usize) -> (&mut [u64], &mut [u32]) {
+        let before = self.steps.len();
+        self.steps.resize(before + count, 0);
+        self.neurons.resize(before + count, 0);
+        (&mut self.steps[before..], &mut self.neurons[before..])
+    }
+
+    /// Ends the steps before `end`, with the spikes that have been pushed.
+    pub fn close_steps(&mut self, end: u64) {
+        let (open, closed) = (self.end(), self.starts.len());
+        let mut latest = self.starts[closed - 1];
+        self.starts.resize(closed + (end - open) as usize, latest);
+        let (ends, pushed) = (&mut self.starts[closed..], &self.steps[latest..]);
+        for (after, step) in (latest + 1..).zip(pushed) {
+            ends[(step - open) as usize] = after;
+        }
+        for end in &mut ends[pushed.first().map_or(end - open, |step| step - open) as usize..] {
+            latest = latest.max(*end);
+            *end = latest;
+        }
     }
 
     /// Writes the next step.

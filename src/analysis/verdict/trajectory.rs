@@ -2,6 +2,7 @@
 
 use crate::analysis::vector::{add_scaled, distance, norm};
 use crate::model::{Network, Precision};
+use crate::simd::dispatch;
 use crate::simulation::{Outcome, Probe, Span, WeightStats};
 
 #[derive(Clone, Copy)]
@@ -114,12 +115,11 @@ pub fn root_mean_square(values: &[f64]) -> f64 {
 pub fn centre(samples: &[Sample]) -> Vec<f64> {
     // Summed from the first sample, so that equal samples give it exactly.
     let (first, mut sum) = (samples[0].weights, vec![0.0; samples[0].weights.len()]);
-    for sample in samples {
-        sum.iter_mut()
-            .zip(sample.weights)
-            .zip(first)
-            .for_each(|((sum, weight), first)| *sum += weight - first);
-    }
+    dispatch!(_simd => for sample in samples {
+        for ((sum, weight), first) in sum.iter_mut().zip(sample.weights).zip(first) {
+            *sum += weight - first;
+        }
+    });
     let mut centre = first.to_vec();
     add_scaled(&mut centre, 1.0 / samples.len() as f64, &sum);
     centre

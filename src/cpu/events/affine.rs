@@ -121,10 +121,24 @@ impl Change<'_> {
         }
     }
 
+    /// Changes a synapse for each neuron of the other side. Unlike [`apply`](Self::apply), this loop takes vectors.
+    #[inline(always)]
+    pub fn apply_to_all<T: Real>(&self, weights: &mut [T]) {
+        let count = self.traces.len().min(weights.len());
+        let (traced, others) = weights.split_at_mut(count);
+        traced.iter_mut().zip(self.traces).for_each(|(weight, &trace)| self.apply_with(weight, trace));
+        others.iter_mut().for_each(|weight| self.apply_with(weight, 0.0));
+    }
+
     /// Changes one synapse, whose other side is neuron `other`.
     #[inline(always)]
     pub fn apply_to<T: Real>(&self, weight: &mut T, other: usize) {
-        let (old, trace) = (weight.widen(), self.traces.get(other).copied().unwrap_or(0.0));
+        self.apply_with(weight, self.traces.get(other).copied().unwrap_or(0.0));
+    }
+
+    #[inline(always)]
+    fn apply_with<T: Real>(&self, weight: &mut T, trace: f64) {
+        let old = weight.widen();
         *weight = T::of(clip(moved!(old, trace, self.factors), self.bounds));
     }
 

@@ -19,7 +19,7 @@ impl<T: Real> Synapses<T> {
             matches!(self.on_pre, Responder::None) || self.on_pre.affine().is_some_and(|it| it.is_fixed());
         let is_plain = matches!(self.store, Store::Own(_)) && self.resources.is_none() && !self.defers();
         (is_fixed && is_plain && plan.projection.dendritic_delay == 0 && !plan.projection.has_upkeep())
-            .then(|| Lookahead::new(receptor))
+            .then(|| Lookahead::new(receptor, &self.csr))
     }
 
     /// Does all of a step that a look ahead has covered, and tells whether this was one.

@@ -14,6 +14,8 @@ pub struct Csr {
     pub indegrees: Vec<u32>,
     /// The mean number of an axon's synapses.
     pub fanout: usize,
+    /// Whether each axon has one synapse, on the first target. Its position is then its axon.
+    pub is_one_neuron: bool,
     /// Only where the target's spikes change weights.
     inbound: Option<Inbound>,
 }
@@ -48,7 +50,8 @@ impl Csr {
         }
         let indegrees = (0..wiring.rows()).map(|row| wiring.row(row).len() as u32).collect();
         let fanout = order.len() / width.max(1);
-        (Self { starts, targets, indegrees, fanout, inbound: None }, order)
+        let is_one_neuron = wiring.rows() == 1 && wiring.columns.iter().copied().eq(0..width as u32);
+        (Self { starts, targets, indegrees, fanout, is_one_neuron, inbound: None }, order)
     }
 
     /// Makes [`incoming`](Self::incoming) work.
@@ -133,12 +136,6 @@ impl Csr {
             let new = own.select(change(old, targets, own), old);
             *weights = std::array::from_fn(|lane| T::of(new[lane]));
         }
-    }
-
-    /// Where each axon's synapses start, and their targets.
-    #[inline(always)]
-    pub fn rows(&self) -> (&[u32], &[u16]) {
-        (&self.starts, &self.targets)
     }
 
     pub fn axons(&self) -> usize {

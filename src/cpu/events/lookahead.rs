@@ -24,14 +24,17 @@ pub struct Lookahead<T> {
     /// The weights that the arrivals found, in their order, and how many those are.
     found: Vec<T>,
     changed: usize,
+    /// The most synapses of an axon.
+    fanout: usize,
 }
 
 impl<T: Real> Lookahead<T> {
     const REACHES: [u64; 2] = [4, 128];
 
-    pub fn new(receptor: Offset) -> Self {
+    pub fn new(receptor: Offset, csr: &Csr) -> Self {
         let (reach, sums) = (Self::REACHES[0], f64::zeros(Self::REACHES[1] as usize));
-        Self { receptor, steps: 0..0, reach, sums, found: Vec::new(), changed: 0 }
+        let fanout = (0..csr.axons() as u32).map(|axon| csr.row(axon).len()).max().unwrap_or(0);
+        Self { receptor, steps: 0..0, reach, sums, found: Vec::new(), changed: 0, fanout }
     }
 
     /// Takes some of the `steps` that are open to it, from the first on. `on_pre` gives each step's change.
@@ -47,23 +50,30 @@ impl<T: Real> Lookahead<T> {
         self.steps = first..steps.end.min(first + self.reach);
         self.reach = Self::REACHES[1].min(2 * self.reach);
         let spikes = arrivals.within(&self.steps);
-        self.found.resize(self.found.len().max(f64::LANES * spikes.len()), T::default());
+        self.found.resize(self.found.len().max(self.fanout * spikes.len()), T::default());
         let sums = f64::flat_mut(&mut self.sums[..(self.steps.end - first) as usize]);
         sums.fill(0.0);
-        let ((starts, targets), found, mut count) = (csr.rows(), &mut self.found[..], 0);
-
-        for (step, axon) in spikes {
-            let change = on_pre.as_ref().map(|change| change(step));
-            let (mut at, end) = (starts[axon as usize] as usize, starts[axon as usize + 1] as usize);
-            while at < end {
-                let (weight, target) = (&mut weights[at], usize::from(targets[at]));
-                sums[(step - first) as usize * f64::LANES + target] += weight.widen();
-                found[count] = *weight;
-                if let Some(change) = &change {
-                    change.apply_to(weight, target);
+        let (found, mut count) = (&mut self.found[..], 0);
+        macro_rules! arrive {
+            ($axon:ident => $synapses:expr) => {
+                for (step, $axon) in spikes {
+                    let change = on_pre.as_ref().map(|change| change(step));
+                    for (at, target) in $synapses {
+                        let old = weights[at];
+                        if let Some(change) = &change {
+                            change.apply_to(&mut weights[at], target);
+                        }
+                        sums[(step - first) as usize * f64::LANES + target] += old.widen();
+                        found[count] = old;
+                        count += 1;
+                    }
                 }
-                (at, count) = (at + 1, count + 1);
-            }
+            };
+        }
+        if csr.is_one_neuron {
+            arrive!(axon => [(axon as usize, 0)]);
+        } else {
+            arrive!(axon => csr.outgoing(axon));
         }
         self.changed = count;
     }

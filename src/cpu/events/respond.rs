@@ -54,6 +54,7 @@ impl<T: Real> Synapses<T> {
                             let change = affine.change(k, traces, step, bounds);
                             match deferred {
                                 Some(deferred) => deferred.push(simd, (row, step), &change, (csr, weights), traces),
+                                None if csr.is_one_neuron && slots.is_none() => change.apply_to_all(&mut weights[..csr.len()]),
                                 None => change.apply(weights, slots, csr.incoming(row)),
                             }
                         }

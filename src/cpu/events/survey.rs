@@ -14,7 +14,10 @@ impl<T: Real> Synapses<T> {
         let [min, max] = match &self.store {
             Store::Own(weights) => {
                 let (targets, weights) = (&self.csr.targets[..], &weights[..self.csr.len()]);
-                dispatch!(simd => add_by_target(simd, targets, weights, (&mut totals, copies)))
+                dispatch!(simd => match rows.len() {
+                    1 => add_all(simd, weights, &mut totals[0]),
+                    _ => add_by_target(simd, targets, weights, (&mut totals, copies)),
+                })
             }
             &Store::Same(weight) => {
                 let (weight, counts) = (weight.widen(), self.csr.indegrees.iter());
@@ -55,6 +58,23 @@ impl<T: Real> Synapses<T> {
             rows[0].saturated = copies * spread.saturated.reduce_sum();
         });
     }
+}
+
+/// As [`add_by_target`], where there is one target.
+#[inline(always)]
+fn add_all<T: Real, S: Simd>(simd: S, weights: &[T], total: &mut [f64; 2]) -> [f64; 2] {
+    let [mut sum, mut min, mut max] = [f64::splat(simd, 0.0), f64::splat(simd, f64::INFINITY), f64::splat(simd, f64::NEG_INFINITY)];
+    let (vectors, rest) = weights.as_chunks::<8>();
+    for vector in vectors {
+        let wide = f64x8::from_fn(simd, |lane| vector[lane].widen());
+        (sum, min, max) = (sum + wide, min.min(wide), max.max(wide));
+    }
+    for (lane, weight) in rest.iter().map(|weight| weight.widen()).enumerate() {
+        (sum[lane], min, max) = (sum[lane] + weight, min.min(weight), max.max(weight));
+    }
+    let [min, max] = [min.reduce_min(), max.reduce_max()];
+    *total = [sum.reduce_sum(), max.max(-min)];
+    [min, max]
 }
 
 /// Keeps each target's sum and largest size in its `copies` among `totals`, and gives the extremes of all `weights`.

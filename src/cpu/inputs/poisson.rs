@@ -8,10 +8,14 @@ use std::ops::Range;
 use crate::ir::{Gaps, Input, Signal, SpikeLog, Structure};
 use crate::model::{Poisson, PoissonRate, per_neuron};
 use crate::random::Stream;
+use crate::simd::dispatch;
 
 /// About the candidates of an epoch, and its most steps.
 const EPOCH_CANDIDATES: f64 = 1024.0;
 const LONGEST_EPOCH: f64 = 65_536.0;
+
+/// Adding this rounds to a whole number, and leaves it in the low bits. Unlike a cast, every CPU does that in vectors.
+const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
 /// Candidates are drawn at the highest chance of any neuron, and thinned to each neuron's own.
 pub struct PoissonInput {
@@ -27,11 +31,9 @@ pub struct PoissonInput {
     /// The steps of an epoch, and the step after the present one.
     epoch: u64,
     epoch_end: u64,
-    gaps: Gaps,
-    /// How many neurons, step after step, lie before the next candidate.
-    wait: u64,
-    /// The spikes in each step of the latest walk.
-    counts: Vec<usize>,
+    /// The epoch's successful trials, counted neuron by neuron and step by step, and how many have been shown.
+    successes: Vec<f64>,
+    shown: usize,
     spikes: Stream,
     thinning: Stream,
     common: Stream,
@@ -88,9 +90,8 @@ impl PoissonInput {
             odds,
             epoch,
             epoch_end: now - (now - since) % epoch,
-            gaps: Gaps::new(stream("spikes")),
-            wait: 0,
-            counts: Vec::new(),
+            successes: Vec::new(),
+            shown: 0,
             spikes: stream("spikes"),
             thinning: stream("thinning"),
             common: stream("common"),
@@ -118,45 +119,65 @@ impl PoissonInput {
         while start < end {
             if start == self.epoch_end {
                 self.epoch_end += self.epoch;
-                if self.odds.highest == 0.0 || self.common.uniform(start) >= self.odds.common {
-                    self.wait = u64::MAX;
-                } else {
-                    self.gaps = Gaps::new(self.spikes.branch(start));
-                    self.wait = self.gaps.draw(self.odds.gap_scale);
+                self.successes.clear();
+                self.shown = 0;
+                if self.odds.highest > 0.0 && self.common.uniform(start) < self.odds.common {
+                    self.draw_candidates(start);
+                    self.thin(start);
                 }
             }
-            let steps = start..end.min(self.epoch_end);
-            start = steps.end;
-            self.fire(steps, log);
+            start = end.min(self.epoch_end);
+            self.show(start, log);
         }
     }
 
-    /// Walks over the trials of some `steps` of the epoch.
-    fn fire(&mut self, steps: Range<u64>, log: &mut SpikeLog) {
-        let Odds { highest, uneven, gap_scale, .. } = self.odds;
-        let (trials, before) = ((steps.end - steps.start) * self.size, steps.start.wrapping_mul(self.size));
-        self.counts.clear();
-        self.counts.resize((steps.end - steps.start) as usize, 0);
-        let (mut trial, size, counts) = (self.wait, self.size, &mut self.counts[..]);
-        while trial < trials {
-            let gaps = self.gaps.ahead();
-            let mut used = 0;
-            for &draw in gaps {
-                let (step, neuron) = ((trial / size) as usize, (trial % size) as usize);
-                if !uneven
-                    || self.thinning.uniform(before.wrapping_add(trial)) * highest < self.chances[neuron]
-                {
-                    log.push(steps.start + step as u64, neuron as u32);
-                    counts[step] += 1;
-                }
-                (trial, used) = (trial + 1 + Gaps::length(draw, gap_scale), used + 1);
-                if trial >= trials {
-                    break;
-                }
+    /// Of the epoch that begins with step `first`.
+    fn draw_candidates(&mut self, first: u64) {
+        let (Odds { highest, common, gap_scale, .. }, all) = (self.odds, &mut self.successes);
+        let (trials, mut latest) = ((self.epoch * self.size) as f64, -1.0);
+        while latest < trials {
+            let (drawn, expected) = (all.len(), (trials - latest) * highest / common);
+            all.resize(drawn + ((expected + expected.sqrt()) as usize + 1).next_multiple_of(16), 0.0);
+            let draws = &mut all[drawn..];
+            self.spikes.branch(first).fill_exponential(drawn as u64, draws);
+            dispatch!(_simd => for draw in draws.iter_mut() {
+                *draw = (*draw * gap_scale).min(trials).floor() + 1.0;
+            });
+            for gap in draws {
+                latest += *gap;
+                *gap = latest;
             }
-            self.gaps.drawn = self.gaps.drawn.wrapping_add(used);
         }
-        self.wait = trial - trials;
-        log.close_steps(&self.counts);
+        all.truncate(all.partition_point(|&trial| trial < trials));
+    }
+
+    fn thin(&mut self, first: u64) {
+        if !self.odds.uneven {
+            return;
+        }
+        let (before, mut kept) = (first.wrapping_mul(self.size), 0);
+        for k in 0..self.successes.len() {
+            let trial = self.successes[k] as i64 as u64;
+            let draw = self.thinning.uniform(before.wrapping_add(trial)) * self.odds.highest;
+            // Without a branch, which the CPU would often mispredict.
+            self.successes[kept] = self.successes[k];
+            kept += usize::from(draw < self.chances[(trial % self.size) as usize]);
+        }
+        self.successes.truncate(kept);
+    }
+
+    /// Writes the epoch's spikes before step `end`.
+    fn show(&mut self, end: u64, log: &mut SpikeLog) {
+        let (first, size, waiting) = (self.epoch_end - self.epoch, self.size as f64, &self.successes[self.shown..]);
+        let due = &waiting[..waiting.partition_point(|&trial| trial < (end - first) as f64 * size)];
+        self.shown += due.len();
+        let ((steps, neurons), share) = (log.push_many(due.len()), size.recip());
+        dispatch!(_simd => for ((&trial, step), neuron) in due.iter().zip(steps).zip(neurons) {
+            // Half a trial is a margin for the rounding of the quotient.
+            let passed = (trial + 0.5) * share - 0.5 + ROUNDER;
+            *step = first + (passed.to_bits() - ROUNDER.to_bits());
+            *neuron = (trial - (passed - ROUNDER) * size + ROUNDER).to_bits() as u32;
+        });
+        log.close_steps(end);
     }
 }

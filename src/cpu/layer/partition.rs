@@ -158,8 +158,8 @@ impl<T: Real> Partition<T> {
         let (Some(inflows), Some(spiking)) = (inflows, &mut self.neurons.spiking) else { return steps.start };
         let end = spiking.coast(&mut self.registers, steps.clone(), &inflows, &mut self.fired);
         if end > steps.start {
-            (steps.start + 1..end).for_each(|_| self.spikes.close_step());
-            self.spikes.add_step(self.fired.iter().map(|row| row + self.rows.start as u32));
+            self.fired.iter().for_each(|row| self.spikes.push(end - 1, row + self.rows.start as u32));
+            self.spikes.close_steps(end);
         }
         end
     }

@@ -122,22 +122,27 @@ impl FusedMembrane {
         (inflows, count): (&[Inflow], usize),
     ) -> (usize, bool) {
         let memory = Cell::from_mut(registers.memory()).as_slice_of_cells();
-        let place = |inflow: &Inflow| self.receptors.iter().position(|(own, _)| *own == inflow.receptor);
-        let inflows: Vec<_> =
-            inflows.iter().map(|it| (&memory[it.receptor.range().start], place(it), it)).collect();
         let (mut factors, mut taken, mut may_fire, mut has_faded) = (self.factors, 0, false, false);
         macro_rules! run {
             ($receptors:literal) => {{
                 let columns = Columns::<$receptors, true>::new(self, memory, &awake[..1]);
+                let mut neurons = columns.load(simd, 0);
                 while taken < count && !may_fire && !has_faded {
-                    for &(vector, place, Inflow { gain, sums, .. }) in &inflows {
-                        let gain = gain / place.map_or(1.0, |k| factors[k]);
-                        set(f64::load(simd, &sums[taken]).mul_add(gain, get(simd, vector)), vector);
+                    for Inflow { receptor, gain, sums } in inflows {
+                        let sum = f64::load(simd, &sums[taken]);
+                        unrolled!(k < $receptors => if *receptor == self.receptors[k].0 {
+                            neurons.receptors[k] = sum.mul_add(gain / factors[k], neurons.receptors[k]);
+                        });
+                        if Some(*receptor) == self.jump {
+                            neurons.jump = sum.mul_add(*gain, neurons.jump);
+                        }
                     }
-                    may_fire = columns.faded(factors).step(simd, 0).simd_gt(columns.threshold.0).any_true();
+                    columns.faded(factors).integrate(simd, 0, &mut neurons);
+                    may_fire = neurons.voltage.simd_gt(columns.threshold.0).any_true();
                     has_faded = fade(&mut factors, columns.receptors.iter().map(|(_, [.., kept])| *kept));
                     taken += 1;
                 }
+                columns.store(0, &neurons, true);
             }};
         }
         by_receptors!(self, run);
@@ -184,6 +189,13 @@ impl FusedMembrane {
             if let Some(offset) = self.threshold.1 { at(offset) } else { f64::splat(simd, self.threshold.0) };
         at(self.voltage).simd_gt(threshold).to_bitmask() as u8
     }
+}
+
+/// The variables of a vector of neurons.
+struct State<S: Simd, const RECEPTORS: usize> {
+    voltage: f64x8<S>,
+    jump: f64x8<S>,
+    receptors: [f64x8<S>; RECEPTORS],
 }
 
 /// A membrane's registers and numbers in one step.
@@ -255,11 +267,35 @@ impl<'a, const RECEPTORS: usize, const PLAIN: bool> Columns<'a, RECEPTORS, PLAIN
     /// Gives the new voltages, less the thresholds where each neuron has its own.
     #[inline(always)]
     fn step<S: Simd>(&self, simd: S, vector: usize) -> f64x8<S> {
-        let held = get(simd, &self.voltages[vector]);
-        let mut voltage = held;
+        let mut neurons = self.load(simd, vector);
+        self.integrate(simd, vector, &mut neurons);
+        self.store(vector, &neurons, !PLAIN);
+        self.threshold.1.map_or(neurons.voltage, #[inline(always)] |own| neurons.voltage - get(simd, &own[vector]))
+    }
+
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, vector: usize) -> State<S, RECEPTORS> {
+        let zero = f64::splat(simd, 0.0);
+        let mut receptors = [zero; RECEPTORS];
+        unrolled!(k < RECEPTORS => receptors[k] = get(simd, &self.receptors[k].0[vector]));
+        let jump = if let Some(jumps) = self.jumps { get(simd, &jumps[vector]) } else { zero };
+        State { voltage: get(simd, &self.voltages[vector]), jump, receptors }
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>(&self, vector: usize, neurons: &State<S, RECEPTORS>, with_receptors: bool) {
+        set(neurons.voltage, &self.voltages[vector]);
         if let Some(jumps) = self.jumps {
-            voltage += get(simd, &jumps[vector]);
-            jumps[vector].set(bytemuck::Zeroable::zeroed());
+            set(neurons.jump, &jumps[vector]);
+        }
+        unrolled!(k < RECEPTORS => if with_receptors { set(neurons.receptors[k], &self.receptors[k].0[vector]) });
+    }
+
+    #[inline(always)]
+    fn integrate<S: Simd>(&self, simd: S, vector: usize, neurons: &mut State<S, RECEPTORS>) {
+        let mut voltage = neurons.voltage;
+        if self.jumps.is_some() {
+            voltage += std::mem::replace(&mut neurons.jump, f64::splat(simd, 0.0));
         }
         let mut slope = f64::splat(simd, self.leak);
         let mut rest = if let Some(own) = self.forcing.1 {
@@ -268,32 +304,28 @@ impl<'a, const RECEPTORS: usize, const PLAIN: bool> Columns<'a, RECEPTORS, PLAIN
             f64::splat(simd, self.forcing.0)
         };
         unrolled!(k < RECEPTORS => {
-            let (vectors, [shunt, current, decay]) = self.receptors[k];
-            let receptor = get(simd, &vectors[vector]);
+            let (receptor, [shunt, current, decay]) = (neurons.receptors[k], self.receptors[k].1);
             if !PLAIN {
-                set(receptor * decay, &vectors[vector]);
+                neurons.receptors[k] = receptor * decay;
             }
             (slope, rest) = (receptor.mul_add(shunt, slope), receptor.mul_add(current, rest));
         });
-        let change = slope.mul_add(voltage, rest);
         let noise = self.noises.map(|noises| &noises[vector]);
         if self.exponential {
             let share = math::end_exprel::<f64, S>(slope, math::begin_exp::<f64, S>(slope));
-            voltage += change * share;
+            voltage += slope.mul_add(voltage, rest) * share;
             if let Some(noise) = noise {
                 // This is exprel(2 slope).
                 voltage += get(simd, noise) * (share * (slope * 0.5).mul_add(share, 1.0)).sqrt();
             }
         } else {
-            voltage += slope.simd_lt(UNSTABLE).select(f64::splat(simd, f64::NAN), change);
+            voltage += slope.mul_add(voltage, slope.simd_lt(UNSTABLE).select(f64::splat(simd, f64::NAN), rest));
             if let Some(noise) = noise {
                 voltage += get(simd, noise);
             }
         }
         let awake = <f64x8<S> as SimdBase<S>>::Mask::from_bitmask(simd, self.awake[vector].into());
-        let voltage = awake.select(voltage, held);
-        set(voltage, &self.voltages[vector]);
-        if let Some(own) = self.threshold.1 { voltage - get(simd, &own[vector]) } else { voltage }
+        neurons.voltage = awake.select(voltage, neurons.voltage);
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ir::Signal;
+use crate::ir::{Signal, SpikeLog, SpikeTrace};
 use crate::simd::*;
 use crate::simulation::TRACKED_NEURONS;
 
@@ -36,24 +36,14 @@ impl Tally {
         }
         match (signal.trace, &signal.activity) {
             (Some(trace), _) => {
-                let [mut now, mut total] = self.pooled;
                 self.spikes += signal.spikes.within(&steps).len() as u64;
-                for (step, count) in steps.clone().zip(signal.spikes.counts(&steps)) {
-                    // A check in each step would double the time that the next waits.
-                    if step.is_multiple_of(256) && trace.decayed(now) == 0.0 {
-                        std::hint::cold_path();
-                        now = 0.0;
-                    }
-                    now = now * trace.keep + trace.jump * f64::from(count as u32);
-                    total += now;
-                }
+                dispatch!(_simd => self.pool(steps.clone(), &signal.spikes, trace));
                 for (step, neuron) in
                     signal.spikes.within(&steps).filter(|&(_, neuron)| (neuron as usize) < TRACKED_NEURONS)
                 {
                     self.traces[neuron as usize] =
                         [self.trace(signal, neuron as usize, step) + trace.jump, step as f64];
                 }
-                self.pooled = [now, total];
             }
             (None, Some(history)) => dispatch!(simd => {
                 for rows in history.runs(steps.clone()) {
@@ -62,6 +52,21 @@ impl Tally {
             }),
             (None, None) => {}
         }
+    }
+
+    #[inline(always)]
+    fn pool(&mut self, steps: Range<u64>, spikes: &SpikeLog, trace: SpikeTrace) {
+        let [mut now, mut total] = self.pooled;
+        for (step, count) in steps.clone().zip(spikes.counts(&steps)) {
+            // A check in each step would double the time that the next waits.
+            if step.is_multiple_of(256) && trace.decayed(now) == 0.0 {
+                std::hint::cold_path();
+                now = 0.0;
+            }
+            now = now.mul_add(trace.keep, trace.jump * f64::from(count as u32));
+            total += now;
+        }
+        self.pooled = [now, total];
     }
 
     /// The activity of `neurons`, summed over them and all steps.
