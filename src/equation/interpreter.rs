@@ -78,9 +78,10 @@ fn run_from<T: Real>([once, each]: [&[Step]; 2], bases: &mut [Base<T>], vectors:
         bases: &mut [Base<T>],
         vectors: usize,
     ) -> usize {
-        // A group fills eight registers.
+        // A group fills eight registers. Half of one still beats single vectors.
         if const { registers_per_vector::<S>() == 1 } {
-            run_groups::<T, S, GROUP>(simd, steps, bases, vectors, true)
+            let rest = run_groups::<T, S, GROUP>(simd, steps, bases, vectors, true);
+            run_groups::<T, S, { GROUP / 2 }>(simd, steps, bases, rest, true)
         } else if const { registers_per_vector::<S>() == 2 } {
             run_groups::<T, S, { GROUP / 2 }>(simd, steps, bases, vectors, true)
         } else {

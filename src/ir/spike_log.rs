@@ -69,8 +69,8 @@ impl SpikeLog {
     /// Writes the next step.
     #[inline(always)]
     pub fn add_step(&mut self, fired: impl IntoIterator<Item = u32>) {
-        let step = self.end();
-        fired.into_iter().for_each(|neuron| self.push(step, neuron));
+        self.neurons.extend(fired);
+        self.steps.resize(self.neurons.len(), self.end());
         self.close_step();
     }
 

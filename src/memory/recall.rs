@@ -141,11 +141,26 @@ impl Test<'_> {
     /// Works out the drives of the trials' states, and notes the energies of the examples among them.
     fn drive(&self, trials: &[Trial], states: &[f64], drives: &mut [f64], examples: &mut [Example]) {
         let (inputs, outputs) = (self.cues.columns, self.targets.columns);
-        self.weights.drive(states, &mut drives[..trials.len() * outputs]);
+        self.drive_once_each(states, drives);
         for (trial, (state, drives)) in trials.iter().zip(states.chunks(inputs).zip(drives.chunks(outputs))) {
             let Some(example) = trial.example.filter(|_| self.probe.feeds_back()) else { continue };
             let (energies, energy) = (&mut examples[example].energies, -0.5 * dot(state, drives));
             energies.extend((energies.len() < ENERGIES && energy.is_finite()).then_some(energy));
+        }
+    }
+
+    /// The trials of a pattern mostly fall into one attractor, so a state that is like the one before shares its drives.
+    fn drive_once_each(&self, states: &[f64], drives: &mut [f64]) {
+        let (states_of, outputs) = (states.chunks(self.cues.columns).collect::<Vec<_>>(), self.targets.columns);
+        let alike: Vec<_> = states_of.chunk_by(|state, next| state == next).collect();
+        if alike.len() == states_of.len() {
+            return self.weights.drive(states, &mut drives[..alike.len() * outputs]);
+        }
+        let distinct = alike.iter().map(|alike| alike[0]).collect::<Vec<_>>().concat();
+        self.weights.drive(&distinct, &mut drives[..alike.len() * outputs]);
+        let sources = alike.iter().enumerate().flat_map(|(k, alike)| std::iter::repeat_n(k, alike.len()));
+        for (source, trial) in sources.rev().zip((0..states_of.len()).rev()) {
+            drives.copy_within(source * outputs..(source + 1) * outputs, trial * outputs);
         }
     }
 

@@ -23,8 +23,11 @@ impl<T: Real> Synapses<T> {
             }
         });
         let scales = f64::flat(&vectors);
-        for (weight, &target) in weights.iter_mut().zip(targets) {
-            *weight = T::of(super::affine::clip(weight.widen() * scales[usize::from(target)], [low, high]));
-        }
+        let ((vectors, _), (targets, _)) = (weights.as_chunks_mut::<8>(), self.csr.targets.as_chunks::<8>());
+        dispatch!(simd => for (weights, targets) in vectors.iter_mut().zip(targets) {
+            let scales = gather::<f64, _>(simd, scales, &targets.map(u32::from));
+            let scaled = f64x8::from_fn(simd, |lane| weights[lane].widen()) * scales;
+            *weights = math::clip(scaled, f64::splat(simd, low), f64::splat(simd, high)).to_array().map(T::of);
+        });
     }
 }

@@ -23,16 +23,25 @@ impl<T: Real> ActiveColumns<T> {
         let (width, values) = (matrix.tiling.width, T::flat(row));
         self.0.clear();
         dispatch!(simd => {
-            for (vector, first) in row.iter().zip((0..width).step_by(T::LANES)) {
-                let is_zero = T::load(simd, vector).simd_eq(T::splat(simd, 0.0)).to_bitmask();
-                let mut lanes = !is_zero & ((1 << (width - first).min(T::LANES)) - 1);
+            macro_rules! active {
+                ($vector:expr, $first:expr) => {
+                    !T::load(simd, $vector).simd_eq(T::splat(simd, 0.0)).to_bitmask() & ((1 << (width - $first).min(T::LANES)) - 1)
+                };
+            }
+            let (vectors, mut count) = (row.iter().zip((0..width).step_by(T::LANES)), 0);
+            // Counting first costs a dense row next to nothing.
+            for (vector, first) in vectors.clone() {
+                count += active!(vector, first).count_ones() as usize;
+                if count > width / SPARSENESS {
+                    return false;
+                }
+            }
+            for (vector, first) in vectors {
+                let mut lanes = active!(vector, first);
                 while lanes != 0 {
                     let column = first + lanes.trailing_zeros() as usize;
                     self.0.push((column, values[column]));
                     lanes &= lanes - 1;
-                }
-                if self.0.len() > width / SPARSENESS {
-                    return false;
                 }
             }
             true

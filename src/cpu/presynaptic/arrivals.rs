@@ -36,14 +36,15 @@ impl<T: Real> PresynapticBuffer<T> {
         match &self.axons {
             None => self.arrivals.add_step(fired),
             Some(axons) => {
-                let mask = self.in_flight.len() - 1;
-                for axon in
-                    fired.flat_map(|source| axons.starts[source as usize]..axons.starts[source as usize + 1])
-                {
-                    let arrival = step + u64::from(axons.delays[axon]) - self.delays[0];
-                    self.in_flight[arrival as usize & mask].push(axon as u32);
+                let (in_flight, sent) = (&mut self.in_flight[..], step.wrapping_sub(self.delays[0]));
+                let mask = in_flight.len() - 1;
+                for source in fired {
+                    let own = axons.starts[source as usize]..axons.starts[source as usize + 1];
+                    for (axon, &delay) in own.clone().zip(&axons.delays[own]) {
+                        in_flight[sent.wrapping_add(delay.into()) as usize & mask].push(axon as u32);
+                    }
                 }
-                self.arrivals.add_step(self.in_flight[step as usize & mask].drain(..));
+                self.arrivals.add_step(in_flight[step as usize & mask].drain(..));
             }
         }
     }
