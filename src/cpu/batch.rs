@@ -7,9 +7,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::matrix::Lanes;
 use super::plan::LayerPlan;
-use super::sizing::{Layout, MOST_SYNAPSES_SIDE_BY_SIDE};
+use super::sizing::{Layout, fits_side_by_side};
 use super::{FastPath, FastPaths, Tuning};
 use crate::ir::{Code, Program, Structure};
 use crate::model::{Connect, Model, Network, Precision, Projection, Values, Var};
@@ -17,6 +16,8 @@ use crate::simd::Real;
 
 /// Enough rows to share the cost of the inputs, and few enough to leave batches for all cores.
 const MOST_ROWS: usize = 256;
+/// The weights of a batch stay in the second cache.
+const MOST_SYNAPSES: f64 = 65_536.0;
 
 /// Sorts points of a sweep into sets, as rising indices, that can run side by side.
 pub fn batches(points: &[&Network], Tuning { allowed, .. }: Tuning) -> Vec<Vec<usize>> {
@@ -61,7 +62,9 @@ pub fn batches(points: &[&Network], Tuning { allowed, .. }: Tuning) -> Vec<Vec<u
         let size = points[family.first].circuit().populations[family.layer].size;
         let unit = points_in_whole_tiles(points[family.first].precision, size);
         let units: Vec<&[usize]> = family.by_source.values().flat_map(|points| points.chunks(unit)).collect();
-        for units in units.chunks((MOST_ROWS / (unit * size)).max(1)) {
+        let synapses: f64 = points[family.first].circuit().projections.iter().map(Projection::synapse_count).sum();
+        let fitting = (MOST_ROWS / size).min((MOST_SYNAPSES / synapses) as usize);
+        for units in units.chunks((fitting / unit).max(1)) {
             let mut batch = units.concat();
             batch.sort_unstable();
             batches.push(batch);
@@ -130,7 +133,7 @@ fn only_layer(network: &Network, structure: &Structure, allowed: FastPaths) -> O
         let needs = &structure.requirements[k];
         (projection.to.population, &projection.connect) == (layer, &Connect::All)
             && projection.from.population != layer
-            && projection.synapse_count() <= MOST_SYNAPSES_SIDE_BY_SIDE
+            && fits_side_by_side(projection, needs)
             && !(projection.regrows()
                 || needs.couples_rows
                 || needs.sums
@@ -143,10 +146,8 @@ fn only_layer(network: &Network, structure: &Structure, allowed: FastPaths) -> O
                 || needs.draws()
                 || needs.reads.contains(&Var::Activity(layer)))
     };
-    let fills_lanes = || {
-        Layout::all(structure, allowed)[layer].storage.iter().all(|it| it.lanes == Lanes::Rows && !it.sparse)
-    };
-    (are_simple && circuit.projections.iter().enumerate().all(is_simple) && fills_lanes()).then_some(layer)
+    let is_dense = || Layout::all(structure, allowed)[layer].storage.iter().all(|it| !it.sparse);
+    (are_simple && circuit.projections.iter().enumerate().all(is_simple) && is_dense()).then_some(layer)
 }
 
 /// Whether all is the same that a layer's code leaves out and that rows cannot differ in.

@@ -56,7 +56,7 @@ impl Affine {
     /// Whether an axon's synapses are best changed as vectors, if their weights lie together.
     #[inline(always)]
     pub fn takes_vectors(&self, csr: &Csr) -> bool {
-        self.trace.is_some() && csr.fanout >= f64::LANES
+        self.trace.is_some() && csr.fanout >= 2
     }
 
     /// Works out the factors for a chunk of `neurons` that have a spike.

@@ -1,5 +1,7 @@
 //! Spikes arrive, reach their targets, and run `on_pre`.
 
+use super::deferred::DeferredPost;
+use super::traces::Traces;
 use super::lookahead::Lookahead;
 use super::respond::{Responder, remember, weights_of};
 use super::{Csr, Store, Surroundings, Synapses};
@@ -74,64 +76,51 @@ impl<T: Real> Synapses<T> {
                 affine.prepare(axons, &self.traces, around);
             }
             if has_other_work {
-                dispatch!(simd => {
-                    for (k, &axon) in axons.iter().enumerate() {
-                        let later = onward.get(first + k + FETCHED_AHEAD).copied();
-                        if let Some(later) = later {
-                            self.prefetch(later, waits);
-                        }
-                        if let (true, Some(deferred), Store::Own(weights)) = (waits, &mut self.deferred, &mut self.store) {
-                            deferred.arrive(simd, (axon, later), around.step, &self.csr, weights, &self.traces);
-                        }
-                        self.arrive_on(simd, axon, k, around);
-                    }
-                });
+                dispatch!(simd => self.visit(simd, (axons.len(), &onward[first..]), waits, around));
             }
             if let Self { csr, store, traces, on_pre: Responder::General(general), .. } = self {
                 general.arrive((csr, store), traces, around, (axons.len(), &onward[first..]));
-                remember(traces, Side::Pre, around.step, axons);
             }
+            remember(&mut self.traces, Side::Pre, around.step, axons);
         }
     }
 
+    /// All that needs no evaluator at the first `count` of the `onward` axons, each while its row is in the cache.
     #[inline(always)]
-    fn prefetch(&self, axon: u32, waits: bool) {
-        let weights = if let Store::Own(weights) = &self.store { &weights[..] } else { &[] };
-        match self.deferred.as_ref().filter(|_| waits) {
-            // The rest of a long row is fetched while the deferred changes are applied.
-            Some(deferred) => {
-                deferred.prefetch(axon, &self.traces);
-                self.csr.prefetch(axon, weights, if self.csr.fanout < 32 { 32 } else { 1 });
-            }
-            None => self.csr.prefetch(axon, weights, Csr::MOST_FETCHED),
-        }
-    }
-
-    /// All that needs no evaluator, while the row is in the cache. The axon is number `k` of its chunk.
-    #[inline(always)]
-    fn arrive_on<S: Simd>(&mut self, simd: S, axon: u32, k: usize, around: &mut Surroundings<T>) {
+    fn visit<S: Simd>(&mut self, simd: S, (count, onward): (usize, &[u32]), waits: bool, around: &mut Surroundings<T>) {
+        let (step, bounds, gain) = (around.step, around.plan.projection.bounds, around.gain);
+        let visits = onward[..count].iter().enumerate().map(|(k, &axon)| (k, axon, onward.get(k + FETCHED_AHEAD).copied()));
         // The weights are delivered from where the response has them at hand.
-        let is_fused = matches!((&self.on_pre, &self.store), (Responder::Affine(affine), Store::Own(_)) if affine.takes_vectors(&self.csr))
-            && self.resources.is_none();
-        if let Some(receptor) = self.receptor.filter(|_| !is_fused) {
-            self.deliver(axon, receptor, around);
+        if let Self { on_pre: Responder::Affine(affine), store: Store::Own(weights), resources: None, csr, traces, deferred, .. } = self
+            && affine.takes_vectors(csr)
+        {
+            let (mut deferred, mut receptors) = (deferred.as_mut().filter(|_| waits), self.receptor.map(|it| &mut around.registers[it]));
+            let (weights, mut change) = (&mut weights[..], affine.change(0, traces, step, bounds));
+            for (k, axon, later) in visits {
+                approach(simd, (axon, later), step, (csr, weights), deferred.as_deref_mut(), traces);
+                if !affine.is_fixed() {
+                    change = affine.change(k, traces, step, bounds);
+                }
+                change.apply_to_row(simd, csr, axon, weights, receptors.as_deref_mut().map(|it| (it, gain)));
+            }
+            return;
         }
-        match &self.on_pre {
-            Responder::General(_) => return,
-            Responder::Affine(affine) => {
-                let change = affine.change(k, &self.traces, around.step, around.plan.projection.bounds);
+        for (k, axon, later) in visits {
+            let weights = if let Store::Own(weights) = &mut self.store { &mut weights[..] } else { &mut [] };
+            approach(simd, (axon, later), step, (&self.csr, weights), self.deferred.as_mut().filter(|_| waits), &self.traces);
+            if let Some(receptor) = self.receptor {
+                self.deliver(axon, receptor, around);
+            }
+            if let Responder::Affine(affine) = &self.on_pre {
                 let (weights, slots) = weights_of(&mut self.store, &mut around.matrix);
+                let change = affine.change(k, &self.traces, step, bounds);
                 if slots.is_none() && affine.takes_vectors(&self.csr) {
-                    let receptors =
-                        self.receptor.filter(|_| is_fused).map(|it| (&mut around.registers[it], around.gain));
-                    change.apply_to_row(simd, &self.csr, axon, weights, receptors);
+                    change.apply_to_row(simd, &self.csr, axon, weights, None);
                 } else {
                     change.apply(weights, slots, self.csr.outgoing(axon));
                 }
             }
-            Responder::None | Responder::Backlog(_) => {}
         }
-        remember(&mut self.traces, Side::Pre, around.step, &[axon]);
     }
 
     #[inline(always)]
@@ -163,6 +152,30 @@ impl<T: Real> Synapses<T> {
             }
             (Store::Slots(_), None) => unreachable!("slots are a matrix's"),
         }
+    }
+}
+
+/// Starts to load the row of a `later` axon, and applies what is `deferred` on this one.
+#[inline(always)]
+fn approach<T: Real, S: Simd>(
+    simd: S,
+    (axon, later): (u32, Option<u32>),
+    step: u64,
+    (csr, weights): (&Csr, &mut [T]),
+    deferred: Option<&mut DeferredPost>,
+    traces: &[Option<Traces>],
+) {
+    match (deferred, later) {
+        (Some(deferred), _) => {
+            if let Some(later) = later {
+                // The rest of a long row is fetched while the deferred changes are applied.
+                deferred.prefetch(later, traces);
+                csr.prefetch(later, weights, if csr.fanout < 32 { 32 } else { 1 });
+            }
+            deferred.arrive(simd, (axon, later), step, csr, weights, traces);
+        }
+        (None, Some(later)) => csr.prefetch(later, weights, Csr::MOST_FETCHED),
+        (None, None) => {}
     }
 }
 

@@ -94,9 +94,10 @@ impl Builder<'_> {
         let buffers: Vec<PresynapticBuffer<T>> = buffers.collect();
         for (link, buffer) in partitions[0].links.iter_mut().zip(&buffers).filter(|_| leaders.len() > 1) {
             let Some(matrix) = &mut link.matrix else { continue };
+            let rows = matrix.tiling.rows_per_tile();
+            let items = buffer.stride() / if matrix.broadcasts() { 1 } else { T::LANES };
             for (tile, first) in matrix.tiling.firsts.iter_mut().enumerate() {
-                *first = (leaders.partition_point(|&leader| leader <= tile * T::LANES / size) - 1)
-                    * buffer.stride();
+                *first = (leaders.partition_point(|&leader| leader <= tile * rows / size) - 1) * items;
             }
             matrix.find_bands();
         }

@@ -2,7 +2,7 @@
 
 use super::side::Operands;
 use super::{EligibilityPlan, EventPlan, Fused, NeuronPlan, SidePlan, SumPlan, Update, UpdateForm};
-use crate::cpu::sizing::MOST_SYNAPSES_SIDE_BY_SIDE;
+use crate::cpu::sizing::fits_side_by_side;
 use crate::cpu::{FastPath, FastPaths};
 use crate::equation::Formulas;
 use crate::ir::{Requirements, Rule, RuleDraws, SpikeTrace, Structure};
@@ -119,8 +119,7 @@ impl LinkPlan {
         let may_be_affine = projection.prune.is_none() && allowed.has(FastPath::AffineResponse);
         let events =
             needs.events.then(|| EventPlan::new(rule, (link, &projection), neurons, &mut pre, may_be_affine));
-        // A point of a sweep must give the same bits alone as beside others.
-        let is_small = projection.synapse_count() <= MOST_SYNAPSES_SIDE_BY_SIDE;
+        let is_small = fits_side_by_side(&projection, &needs);
         let allowed = if is_small { allowed.without(FastPath::QuietSynapses) } else { allowed };
         let clocked = needs.clocked.then(|| {
             let eligibility = needs.eligibility.filter(|_| allowed.has(FastPath::LazyEligibility));

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cpu::sizing::MOST_SYNAPSES_SIDE_BY_SIDE;
+use crate::cpu::sizing::fits_side_by_side;
 use crate::ir::{Accumulation, Effect, Kind, Requirements, Rule, Trace};
 use crate::model::{Expr, Projection, Scope, Side, Var};
 
@@ -13,8 +13,8 @@ use crate::model::{Expr, Projection, Scope, Side, Var};
 pub fn narrow(rule: &mut Rule, projection: &Projection, needs: &Requirements) -> BTreeMap<usize, Side> {
     let synapses = projection.synapse_count();
     let mut narrowed = BTreeMap::new();
-    // A point of a sweep must give the same bits alone as beside others, and a pruned synapse misses spikes.
-    if synapses <= MOST_SYNAPSES_SIDE_BY_SIDE || projection.prune.is_some() || needs.eligibility.is_some() {
+    // A pruned synapse misses spikes.
+    if fits_side_by_side(projection, needs) || projection.prune.is_some() || needs.eligibility.is_some() {
         return narrowed;
     }
     for (side, neurons) in [(Side::Pre, projection.axon_count()), (Side::Post, projection.to.size() as f64)] {

@@ -8,8 +8,12 @@ use crate::model::{Connect, Delay, Model, Norm, Normalize, Precision, Projection
 /// The most rows that a CSR table can have. Narrow indices halve the memory that a spike reads.
 pub const MOST_TARGETS: usize = 1 << 16;
 
-/// Points of a sweep with more synapses fill the vectors on their own.
-pub const MOST_SYNAPSES_SIDE_BY_SIDE: f64 = 1024.0;
+/// Whether the points of a sweep may share this projection's loop. Larger ones fill the vectors on their own, and
+/// outweigh their inputs. As a point must give the same bits alone, such a projection takes no path that spares work.
+pub fn fits_side_by_side(projection: &Projection, needs: &Requirements) -> bool {
+    let is_narrow = needs.product && projection.connect == Connect::All && projection.to.size() < 4;
+    projection.synapse_count() <= if is_narrow { 16_384.0 } else { 1024.0 }
+}
 
 /// How one projection's matrix is laid out.
 #[derive(Clone, Copy)]

@@ -4,6 +4,6 @@ mod layout;
 mod limits;
 mod steps;
 
-pub use layout::{Layout, MOST_SYNAPSES_SIDE_BY_SIDE, Storage};
+pub use layout::{Layout, fits_side_by_side, Storage};
 pub use limits::{beyond_reach, memory_needed};
 pub use steps::{depth, period};

@@ -7,7 +7,7 @@ use crate::cpu::events::Synapses;
 use crate::cpu::matrix::{Debts, Deferral, Eligibility, Matrix, Sparing};
 use crate::cpu::plan::{LayerPlan, Slot, Summation, Update};
 use crate::cpu::side::RuleSide;
-use crate::cpu::sizing::{MOST_SYNAPSES_SIDE_BY_SIDE, Storage};
+use crate::cpu::sizing::{fits_side_by_side, Storage};
 use crate::cpu::{FastPath, FastPaths, Tuning};
 use crate::equation::RegisterFile;
 use crate::model::Var;
@@ -95,8 +95,8 @@ impl<T: Real> Link<T> {
         let (bounds, period) = (plan.projection.bounds, tuning.longest_period);
         self.debts =
             plan.decaying(numbers[0]).map(|(_, kept)| Debts::new(self.rows.len(), kept, bounds, period));
-        // A point of a sweep must give the same bits alone, and a sparse product gathers for all slots in any case.
-        let is_spared = plan.projection.synapse_count() > MOST_SYNAPSES_SIDE_BY_SIDE
+        // A sparse product gathers for all slots in any case.
+        let is_spared = !fits_side_by_side(&plan.projection, &plan.needs)
             && !(plan.needs.product && matrix.tiling.columns.is_some())
             && !(plan.needs.product
                 && plan.only_pass().is_some()
