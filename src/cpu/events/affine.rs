@@ -56,7 +56,7 @@ impl Affine {
     /// Whether an axon's synapses are best changed as vectors, if their weights lie together.
     #[inline(always)]
     pub fn takes_vectors(&self, csr: &Csr) -> bool {
-        self.trace.is_some() && csr.fanout >= 2
+        self.trace.is_some() && csr.fanout >= f64::LANES
     }
 
     /// Works out the factors for a chunk of `neurons` that have a spike.

@@ -14,13 +14,17 @@ use crate::simd::*;
 const FETCHED_AHEAD: usize = 4;
 
 impl<T: Real> Synapses<T> {
+    /// Whether all arrivals of a step make one change, if any.
+    #[inline(always)]
+    fn responds_alike(&self) -> bool {
+        matches!(self.on_pre, Responder::None) || self.on_pre.affine().is_some_and(|it| it.is_fixed())
+    }
+
     /// A look ahead, if the targets are one vector of neurons and the response to an arrival is fixed.
     pub(super) fn plan_lookahead(&self, plan: &LinkPlan) -> Option<Lookahead<T>> {
         let receptor = self.receptor.filter(|receptor| receptor.range().len() == 1)?;
-        let is_fixed =
-            matches!(self.on_pre, Responder::None) || self.on_pre.affine().is_some_and(|it| it.is_fixed());
         let is_plain = matches!(self.store, Store::Own(_)) && self.resources.is_none() && !self.defers();
-        (is_fixed && is_plain && plan.projection.dendritic_delay == 0 && !plan.projection.has_upkeep())
+        (self.responds_alike() && is_plain && plan.projection.dendritic_delay == 0 && !plan.projection.has_upkeep())
             .then(|| Lookahead::new(receptor, &self.csr))
     }
 
@@ -75,13 +79,33 @@ impl<T: Real> Synapses<T> {
             if let Responder::Affine(affine) = &mut self.on_pre {
                 affine.prepare(axons, &self.traces, around);
             }
-            if has_other_work {
+            if self.csr.fanout < f64::LANES && self.responds_alike() && self.resources.is_none() && !matches!(self.store, Store::Slots(_)) {
+                dispatch!(_simd => self.visit_together(axons, around));
+            } else if has_other_work {
                 dispatch!(simd => self.visit(simd, (axons.len(), &onward[first..]), waits, around));
             }
             if let Self { csr, store, traces, on_pre: Responder::General(general), .. } = self {
                 general.arrive((csr, store), traces, around, (axons.len(), &onward[first..]));
             }
             remember(&mut self.traces, Side::Pre, around.step, axons);
+        }
+    }
+
+    /// As [`visit`](Self::visit), for rows so short that one loop over all their synapses is quicker.
+    #[inline(always)]
+    fn visit_together(&mut self, axons: &[u32], around: &mut Surroundings<T>) {
+        let (targets, reached) = (&self.csr.targets[..], self.csr.rows(axons, &mut self.reached));
+        let synapses = reached.iter().map(|&at| (at as usize, usize::from(targets[at as usize])));
+        if let Some(receptor) = self.receptor {
+            let (receptors, gain) = (&mut around.registers[receptor], around.gain);
+            match &self.store {
+                Store::Same(weight) => add(receptors, synapses.clone().map(|(_, target)| (target, *weight)), gain),
+                Store::Own(weights) => add(receptors, synapses.clone().map(|(at, target)| (target, weights[at])), gain),
+                Store::Slots(_) => unreachable!("the matrix has the weights"),
+            }
+        }
+        if let (Responder::Affine(affine), Store::Own(weights)) = (&self.on_pre, &mut self.store) {
+            affine.change(0, &self.traces, around.step, around.plan.projection.bounds).apply(weights, None, synapses);
         }
     }
 
@@ -136,19 +160,19 @@ impl<T: Real> Synapses<T> {
         {
             return eligibility.deliver(matrix, around.registers, (&slots[row], targets), gain, receptor);
         }
-        let receptors = &mut around.registers[receptor];
+        let (receptors, targets) = (&mut around.registers[receptor], targets.iter().map(|&target| usize::from(target)));
         match (&self.store, around.matrix.as_deref()) {
             (Store::Same(weight), _) => {
-                add(receptors, targets, std::iter::repeat_n(*weight, targets.len()), gain)
+                add(receptors, targets.map(|target| (target, *weight)), gain)
             }
-            (Store::Own(weights), _) => add(receptors, targets, weights[row].iter().copied(), gain),
+            (Store::Own(weights), _) => add(receptors, targets.zip(weights[row].iter().copied()), gain),
             (Store::Slots(slots), Some(matrix)) => {
                 let (weights, reaches) =
                     (T::flat(&matrix.weights), around.source.reach(around.plan, matrix, axon, around.step));
                 let weights = slots[row]
                     .iter()
                     .map(|&slot| if reaches(slot) { weights[slot as usize] } else { T::default() });
-                add(receptors, targets, weights, gain);
+                add(receptors, targets.zip(weights), gain);
             }
             (Store::Slots(_), None) => unreachable!("slots are a matrix's"),
         }
@@ -180,8 +204,8 @@ fn approach<T: Real, S: Simd>(
 }
 
 #[inline(always)]
-fn add<T: Real>(receptors: &mut [f64], targets: &[u16], weights: impl Iterator<Item = T>, gain: f64) {
-    for (&target, weight) in targets.iter().zip(weights) {
-        receptors[usize::from(target)] += gain * weight.widen();
+fn add<T: Real>(receptors: &mut [f64], synapses: impl Iterator<Item = (usize, T)>, gain: f64) {
+    for (target, weight) in synapses {
+        receptors[target] += gain * weight.widen();
     }
 }

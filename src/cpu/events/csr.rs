@@ -148,6 +148,23 @@ impl Csr {
         self.starts[axon as usize] as usize..self.starts[axon as usize + 1] as usize
     }
 
+    /// Those of some `axons`, one after the other. A short row takes no loop, whose length the CPU would mispredict.
+    #[inline(always)]
+    pub fn rows<'a>(&self, axons: &[u32], room: &'a mut Vec<u32>) -> &'a [u32] {
+        let mut count = 0;
+        for row in axons.iter().map(|&axon| self.row(axon)) {
+            let written = row.len().max(1).next_multiple_of(8);
+            if room.len() < count + written {
+                room.resize(2 * (count + written), 0);
+            }
+            for (eight, first) in room[count..][..written].as_chunks_mut::<8>().0.iter_mut().zip((row.start as u32..).step_by(8)) {
+                *eight = std::array::from_fn(|k| first + k as u32);
+            }
+            count += row.len();
+        }
+        &room[..count]
+    }
+
     /// The position and target of each of an axon's synapses.
     #[inline(always)]
     pub fn outgoing(&self, axon: u32) -> impl Iterator<Item = (usize, usize)> + '_ {

@@ -58,6 +58,8 @@ pub struct Synapses<T: Real> {
     pub lookahead: Option<Lookahead<T>>,
     /// No trace starts a period in a step that has any of these bits.
     tick: u64,
+    /// Room for the positions of the synapses that some spikes reach.
+    reached: Vec<u32>,
 }
 
 impl<T: Real> Synapses<T> {
@@ -102,6 +104,7 @@ impl<T: Real> Synapses<T> {
             store,
             traces: traces.collect(),
             tick: 0,
+            reached: Vec::new(),
             deferred: None,
             lookahead: None,
             resources,

@@ -6,6 +6,7 @@ mod draws;
 mod membrane;
 mod reduction;
 mod spiking;
+mod winners;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,6 +15,7 @@ pub use actions::{Member, act};
 use draws::Draws;
 pub use membrane::Inflow;
 use spiking::Spiking;
+use winners::Winners;
 
 use super::FastPaths;
 use super::delay_line::DelayLine;
@@ -42,14 +44,6 @@ pub struct Neurons {
     reset_draws: Draws,
     /// The definitions, their draws, and the length of a step.
     recorded: Option<(Evaluator<Slot>, Draws, f64)>,
-}
-
-struct Winners {
-    drive: Routine,
-    count: usize,
-    drives: Offset,
-    flags: Offset,
-    order: Vec<u32>,
 }
 
 impl Neurons {
@@ -118,13 +112,7 @@ impl Neurons {
         self.delayed.retain(|k, _| {
             code.actions.iter().any(|it| matches!(it, Action::Delay { into, .. } if into == k))
         });
-        self.winners = code.winners.as_ref().map(|&(_, count)| Winners {
-            drive: registers.link(&plan.drive, &numbers),
-            count,
-            drives: registers.offset(Slot::Drive),
-            flags: registers.offset(Slot::Winner),
-            order: Vec::new(),
-        });
+        self.winners = code.winners.as_ref().map(|&(_, count)| Winners::new(registers.link(&plan.drive, &numbers), count, registers));
         self.needs_preparing = self.clock.is_read() || !self.noise.is_empty() || self.winners.is_some();
         self.spiking.iter_mut().for_each(|spiking| spiking.configure(layer, by_row[0], allowed, registers));
     }
@@ -277,23 +265,5 @@ impl Neurons {
     /// Works out what the neurons show before step 0, once the actions of the start are done.
     pub fn show_start(&self, registers: &mut RegisterFile<Slot>) {
         registers.run(&self.start);
-    }
-}
-
-impl Winners {
-    fn pick(&mut self, registers: &mut RegisterFile<Slot>, rows: usize) {
-        registers.run(&self.drive);
-        let drives = &registers[self.drives];
-        self.order.clear();
-        self.order.extend(0..rows as u32);
-        if self.count < rows {
-            // Adding 0 makes -0 tie with 0.
-            let drive = |neuron: &u32| drives[*neuron as usize] + 0.0;
-            self.order
-                .select_nth_unstable_by(self.count, |a, b| drive(b).total_cmp(&drive(a)).then(a.cmp(b)));
-        }
-        let flags = &mut registers[self.flags];
-        flags.fill(0.0);
-        self.order.iter().take(self.count).for_each(|&neuron| flags[neuron as usize] = 1.0);
     }
 }

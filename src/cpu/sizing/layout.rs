@@ -72,14 +72,17 @@ impl Layout {
         let mut storage: Vec<Storage> =
             links.iter().map(|(projection, needs)| Storage::new(projection, needs, size, bytes)).collect();
         let (lanes, is_sparse) = ((64.0 / bytes) as usize, storage.iter().any(|storage| storage.sparse));
+        let has_winners = matches!(&target.model, Model::Rate(rate) if rate.winners.is_some());
         let takes_blocks =
             allowed.has(FastPath::BlockedUpdate) && !is_sparse && takes_blocks(structure, population, lanes);
         for ((projection, needs), storage) in links.iter().zip(&mut storage) {
             storage.is_lazy = allowed.has(FastPath::LazyEligibility) && needs.eligibility.is_some();
             storage.has_matrix &=
                 !allowed.has(FastPath::WeightsByAxon) || needs_matrix(projection, needs, structure.dt);
-            storage.takes_blocks = takes_blocks && needs.product && has_long_rows(projection, needs);
-            storage.defers = storage.takes_blocks && !projection.has_upkeep();
+            let length = projection.from.size();
+            storage.takes_blocks = takes_blocks && needs.product && has_full_rows(projection, needs)
+                && length >= if has_winners { SHORTEST_STILL_ROW } else { SHORTEST_BLOCKED_ROW };
+            storage.defers = storage.takes_blocks && length >= SHORTEST_BLOCKED_ROW && !projection.has_upkeep();
         }
         let swept = links
             .iter()
@@ -89,7 +92,6 @@ impl Layout {
         let by_event: Vec<_> = links.iter().filter(|(_, needs)| needs.events).collect();
         let events: f64 = by_event.iter().map(|(projection, _)| projection.synapse_count()).sum();
         let load = Load { size, bytes, swept, events };
-        let has_winners = matches!(&target.model, Model::Rate(rate) if rate.winners.is_some());
         let rows = if has_winners || links.iter().any(|(_, needs)| needs.couples_rows) {
             size
         } else if Kind::of(target) == Kind::Spiking || !by_event.is_empty() {
@@ -228,12 +230,13 @@ fn takes_blocks(structure: &Structure, population: usize, lanes: usize) -> bool 
 
 /// In a shorter row, a block's bookkeeping would be the larger part of the work.
 const SHORTEST_BLOCKED_ROW: usize = 100;
+/// Rows that stand still, as losers do, have less of it.
+const SHORTEST_STILL_ROW: usize = 16;
 
-/// Whether a link is a full matrix with long rows, which nothing changes but the clock, row by row.
-fn has_long_rows(projection: &Projection, needs: &Requirements) -> bool {
+/// Whether a link is a full matrix, which nothing changes but the clock, row by row.
+fn has_full_rows(projection: &Projection, needs: &Requirements) -> bool {
     projection.connect == Connect::All
         && matches!(projection.delay, Delay::Steps(_))
-        && projection.from.size() >= SHORTEST_BLOCKED_ROW
         && !(needs.events || needs.sums || needs.couples_rows || needs.own_states > 0)
         && projection.prune.is_none()
 }

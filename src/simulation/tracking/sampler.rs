@@ -6,12 +6,15 @@ use super::gatherer::Gatherer;
 use super::span::{OpenSpan, finite};
 use super::tally::Tally;
 use crate::ir::{Address, Connector, Quantity, Selection, WeightStats};
-use crate::model::{Model, Population, Scope};
+use crate::model::{Model, Population, Scope, Values};
 use crate::random::Stream;
 use crate::simulation::{
     ActivityTrack, Detail, KEPT_SYNAPSES, Series, Simulation, Span, SpikeTrack, TRACKED_NEURONS,
     TRACKED_SYNAPSES, WeightTrack,
 };
+
+/// So many stand for a large projection whose weights are equal and fixed. More would be most of a run's samples.
+const LEVEL_SYNAPSES: u64 = 64;
 
 pub struct Sampler {
     pub detail: Detail,
@@ -34,7 +37,9 @@ pub fn neurons(population: &Population, point: usize) -> Range<usize> {
 /// All of a projection's synapses, or a fair sample of [`TRACKED_SYNAPSES`], by rising target and source.
 fn choose_synapses(simulation: &Simulation, index: usize) -> Vec<(u32, u32)> {
     let (projection, census) = (&simulation.circuit().projections[index], simulation.backend.census(index));
-    let (total, count) = (census.synapses, census.synapses.min(TRACKED_SYNAPSES as u64));
+    let total = census.synapses;
+    let is_level = !simulation.program.structure.requirements[index].plastic && matches!(projection.weights, Values::Same(_));
+    let count = if is_level && total > TRACKED_SYNAPSES as u64 { LEVEL_SYNAPSES } else { total.min(TRACKED_SYNAPSES as u64) };
     // One from each of equal stretches, at a random place so that no pattern of the weights is favoured.
     let stream = Stream::new(0, "", "tracked synapses");
     let ordinal = |k: u64| k * total / count + stream.bits(k) % ((k + 1) * total / count - k * total / count);
@@ -70,7 +75,7 @@ impl Sampler {
 
     /// Goes on with the synapses of a `span` that may have been sampled from another simulation.
     pub fn follow(&mut self, simulation: &mut Simulation, span: &Span) {
-        if simulation.steps_done() > 0 {
+        if simulation.steps_done() > 0 || span.projections.iter().map(|track| &track.synapses).ne(&self.synapses) {
             self.synapses = span.projections.iter().map(|track| track.synapses.clone()).collect();
             self.synapses
                 .iter()

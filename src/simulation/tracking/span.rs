@@ -93,6 +93,10 @@ impl OpenSpan {
         let widths = |open: &Self| open.series().map(|series| series.width).collect::<Vec<_>>();
         let is_whole =
             |(series, fresh): (&Series, &Series)| series.values.len() == count * fresh.values.len();
+        // It may follow other synapses than a new span would.
+        let is_followed = |WeightTrack { stats, synapses, weights, .. }: &WeightTrack| {
+            (stats.len(), weights.width, weights.values.len()) == (count, synapses.len(), count * synapses.len())
+        };
         self.stride.is_power_of_two()
             && start <= now
             && count > 0
@@ -102,7 +106,7 @@ impl OpenSpan {
                 == (fresh.span.projections.len(), fresh.span.populations.len())
             && widths(self) == widths(fresh)
             && self.series().zip(fresh.series()).all(is_whole)
-            && self.span.projections.iter().all(|track| track.stats.len() == count)
+            && self.span.projections.iter().all(is_followed)
             && self.span.populations.iter().all(|track| {
                 track.total.len() == count && track.spikes.iter().all(|spikes| spikes.total.len() == count)
             })
@@ -110,10 +114,9 @@ impl OpenSpan {
             && self.gatherers.iter().zip(&fresh.gatherers).all(|(own, fresh)| own.has_shape_of(fresh))
     }
 
+    /// All but the weights.
     fn series(&self) -> impl Iterator<Item = &Series> {
-        let weights =
-            self.span.projections.iter().flat_map(|track| track.states.iter().chain([&track.weights]));
-        weights
+        self.span.projections.iter().flat_map(|track| &track.states)
             .chain(self.span.populations.iter().flat_map(|track| [&track.activity, &track.low, &track.high]))
     }
 
