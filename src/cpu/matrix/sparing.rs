@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::kernel::to_rows;
-use super::{Lanes, Matrix, Pass};
+use super::{Matrix, Pass};
 use crate::cpu::overlaps::{BLOCK, in_block};
 use crate::cpu::plan::Slot;
 use crate::equation::{Offset, RegisterFile};
@@ -68,19 +67,22 @@ impl<T: Real> Sparing<T> {
         } else {
             let shift = tiling.rows_per_tile().ilog2();
             dispatch!(simd => {
-                for vector in 0..vectors_for::<f64>(tiling.rows) {
+                // Eight vectors share one look at whether any gate is open.
+                for first in (0..tiling.rows).step_by(64) {
                     let mut open = 0;
                     for &gate in gates {
-                        open |= !f64::load(simd, &registers.vectors_at(gate)[vector]).simd_eq(0.0).to_bitmask();
+                        for (k, vector) in registers.vectors_at(gate)[first / f64::LANES..].iter().take(8).enumerate() {
+                            open |= u64::from(!f64::load(simd, vector).simd_eq(0.0).to_bitmask() as u8) << (f64::LANES * k);
+                        }
                     }
-                    open &= (1 << (tiling.rows - vector * f64::LANES).min(f64::LANES)) - 1;
+                    open &= u64::MAX >> (64 - (tiling.rows - first).min(64));
                     while open != 0 {
-                        let tile = (vector * f64::LANES + open.trailing_zeros() as usize) >> shift;
+                        let tile = (first + open.trailing_zeros() as usize) >> shift;
                         match moving.last_mut() {
                             Some(run) if run.end >= tile => run.end = tile + 1,
                             _ => moving.push(tile..tile + 1),
                         }
-                        open = if shift == 0 { open & (open - 1) } else { 0 };
+                        open &= u64::MAX.unbounded_shl((((tile + 1) << shift) - first) as u32);
                     }
                 }
             });
@@ -126,10 +128,9 @@ impl<T: Real> Sparing<T> {
             matrix.multiply_block(pass.x, first, &mut self.products, is_still);
             self.multiplied = prepared.min(first + BLOCK as u64);
         }
-        dispatch!(simd => {
-            for (tile, products) in self.products.iter().enumerate() {
-                to_rows::<T, _>(T::load(simd, &products[place]), Lanes::Rows, tile, registers.memory(), product);
-            }
+        let drives = registers.memory()[product.range()].chunks_exact_mut(T::LANES / f64::LANES);
+        dispatch!(simd => for (drives, products) in drives.zip(&self.products) {
+            T::store_wide(T::load(simd, &products[place]), drives);
         });
         for tile in (0..changed.len()).filter(|&tile| !is_still(tile)) {
             matrix.pass(&Pass { tiles: Some([tile, tile + 1]), ..*pass }, step, registers);

@@ -26,7 +26,11 @@ impl Winners {
         // Most vectors have no drive above the last of the winners so far. Any drive passes a NaN.
         let mut bar = f64::NAN;
         dispatch!(simd => for (vector, first) in vectors.iter().zip((0..rows).step_by(f64::LANES)) {
-            let mut lanes = !f64::load(simd, vector).simd_le(bar).to_bitmask() & ((1 << (rows - first).min(f64::LANES)) - 1);
+            let mut lanes = !f64::load(simd, vector).simd_le(bar).to_bitmask() as u8;
+            if lanes == 0 {
+                continue;
+            }
+            lanes &= u8::MAX >> (f64::LANES - (rows - first).min(f64::LANES));
             while lanes != 0 {
                 self.leaders.push(first as u32 + lanes.trailing_zeros());
                 lanes &= lanes - 1;
