@@ -160,7 +160,7 @@ impl Builder<'_> {
         let matrix = storage.has_matrix.then(|| {
             let tiling = Tiling::new::<T>(&wiring, width, storage.lanes, storage.sparse);
             let mut matrix = Matrix::new(tiling, &wiring, projection.prune.is_some());
-            matrix.takes_threads = rows.len() == size;
+            matrix.pool = (rows.len() == size).then(Default::default);
             matrix
                 .sources
                 .extend(axons.iter().filter(|_| plan.needs.couples_rows).flat_map(|axons| &axons.sources));

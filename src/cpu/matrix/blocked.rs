@@ -2,10 +2,13 @@
 //!
 //! A weight that has been loaded serves all steps, so these loops are bound by arithmetic alone.
 
+use std::sync::{Mutex, PoisonError};
+
 use super::Matrix;
 use super::band::Band;
 use super::terms::Terms;
 use crate::cpu::overlaps::BLOCK;
+use crate::cpu::pool::{Job, WorkerPool};
 use crate::cpu::ring::Ring;
 use crate::simd::*;
 
@@ -32,7 +35,7 @@ impl<T: Real> Matrix<T> {
         wanted: impl Fn(usize) -> bool + Sync,
     ) {
         let x = rows_of(x, first, BLOCK, self.tiling.width);
-        for_each_band(&self.bands, (products, 1), self.takes_threads, &|band, products| {
+        for_each_band(&self.bands, (products, 1), self.pool.as_ref(), &|band, products| {
             if wanted(band.tile) || band.is_pair && wanted(band.tile + 1) {
                 self.multiply_band(band, &x, products);
             }
@@ -77,7 +80,7 @@ impl<T: Real> Matrix<T> {
         }
         let (width, decays) = (self.tiling.width, terms.iter().any(Terms::decays));
         let v = rows_of(v, first, count, width);
-        for_each_band(&self.bands, (&mut self.weights, width), self.takes_threads, &|band, weights| {
+        for_each_band(&self.bands, (&mut self.weights, width), self.pool.as_ref(), &|band, weights| {
             let (tiles, terms) =
                 ((weights, band.is_pair), &terms[band.tile..=band.tile + usize::from(band.is_pair)]);
             match decays {
@@ -106,23 +109,23 @@ impl<T: Real> Matrix<T> {
 /// Gives `job` each of some `bands`, with the `items` from its first tile's on. Each tile has so many.
 fn for_each_band<U: Send>(
     bands: &[Band],
-    (items, each): (&mut [U], usize),
-    takes_threads: bool,
+    (mut items, each): (&mut [U], usize),
+    pool: Option<&Mutex<WorkerPool>>,
     job: &(impl Fn(&Band, &mut [U]) + Sync),
 ) {
-    /// Less work, about 25 microseconds, is done before a thread of `rayon` is awake.
-    const FEWEST_SHARED_CELLS: usize = 4096;
-    let (first, second) = bands.split_at(bands.len() / 2);
-    match first {
-        [band, ..] if takes_threads && bands.len() * band.length >= FEWEST_SHARED_CELLS => {
-            let (own, others) = items.split_at_mut((second[0].tile - band.tile) * each);
-            rayon::join(
-                || for_each_band(first, (own, each), true, job),
-                || for_each_band(second, (others, each), true, job),
-            );
-        }
-        _ => bands.iter().for_each(|band| job(band, &mut items[(band.tile - bands[0].tile) * each..])),
+    /// Less work, about three microseconds, is done sooner than it is shared.
+    const FEWEST_SHARED_CELLS: usize = 2048;
+    let run = |bands: &[Band], items: &mut [U]| {
+        bands.iter().for_each(|band| job(band, &mut items[(band.tile - bands[0].tile) * each..]))
+    };
+    let shares = (bands.len() * bands.first().map_or(0, |band| band.length) / FEWEST_SHARED_CELLS).min(rayon::current_num_threads());
+    let Some(pool) = pool.filter(|_| shares > 1) else { return run(bands, items) };
+    let mut jobs: Vec<Job> = Vec::new();
+    for own in bands.chunks(bands.len().div_ceil(shares)).rev() {
+        let items = items.split_off_mut((own[0].tile - bands[0].tile) * each..).unwrap_or_default();
+        jobs.push(Box::new(move |_| run(own, items)));
     }
+    pool.lock().unwrap_or_else(PoisonError::into_inner).fork_join(jobs);
 }
 
 /// `N` tiles, in `STEPS` of the block's steps from `step` on.

@@ -19,6 +19,7 @@ mod tiling;
 mod weighted;
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 pub use active::ActiveColumns;
 use band::Band;
@@ -32,6 +33,7 @@ pub use sparing::Sparing;
 pub use summed::Summer;
 pub use tiling::{Lanes, Tiling};
 
+use super::pool::WorkerPool;
 use crate::ir::Wiring;
 use crate::simd::{Real, Vector};
 
@@ -56,8 +58,8 @@ pub struct Matrix<T: Real> {
     singles: Vec<Band>,
     /// The weights after the latest completed step, where the stored ones lack changes that wait.
     up_to_date: Option<Vec<Vector<T>>>,
-    /// Whether it has all rows of a layer, as with `winners`, and so shares out its blocks itself.
-    pub takes_threads: bool,
+    /// Where it has all rows of a layer, as with `winners`, and so shares out its blocks itself.
+    pub pool: Option<Mutex<WorkerPool>>,
     /// Each slot's `synapse_key`, where the rule draws or synapses regrow.
     pub keys: Vec<u64>,
 }
@@ -93,7 +95,7 @@ impl<T: Real> Matrix<T> {
             bands: Vec::new(),
             singles: Vec::new(),
             up_to_date: None,
-            takes_threads: false,
+            pool: None,
             keys: Vec::new(),
         };
         matrix.find_bands();

@@ -2,8 +2,9 @@
 
 use crate::cpu::matrix::Lanes;
 use crate::cpu::{FastPath, FastPaths};
+use crate::equation::Node;
 use crate::ir::{Kind, Requirements, Structure};
-use crate::model::{Connect, Delay, Model, Norm, Normalize, Precision, Projection, Var};
+use crate::model::{Connect, Delay, Model, Norm, Normalize, Population, Precision, Projection, Var};
 
 /// The most rows that a CSR table can have. Narrow indices halve the memory that a spike reads.
 pub const MOST_TARGETS: usize = 1 << 16;
@@ -51,6 +52,8 @@ impl Layout {
     const NEURON_WORK: f64 = 5.0;
     const EVENT_WORK: f64 = 0.02;
     const SOURCE_TRAFFIC: f64 = 40.0;
+    /// Likewise, a function such as `exp` in a neuron's equations, with the arithmetic that usually goes with it.
+    const FUNCTION_WORK: f64 = 20.0;
 
     /// Of each population.
     pub fn all(structure: &Structure, allowed: FastPaths) -> Vec<Self> {
@@ -84,14 +87,15 @@ impl Layout {
                 && length >= if has_winners { SHORTEST_STILL_ROW } else { SHORTEST_BLOCKED_ROW };
             storage.defers = storage.takes_blocks && length >= SHORTEST_BLOCKED_ROW && !projection.has_upkeep();
         }
-        let swept = links
+        let swept: f64 = links
             .iter()
             .zip(&storage)
             .map(|((projection, needs), storage)| storage.swept(projection, needs))
             .sum();
         let by_event: Vec<_> = links.iter().filter(|(_, needs)| needs.events).collect();
         let events: f64 = by_event.iter().map(|(projection, _)| projection.synapse_count()).sum();
-        let load = Load { size, bytes, swept, events };
+        let functions = Self::FUNCTION_WORK * size * functions_in_a_step(target);
+        let load = Load { size, bytes, swept, events, functions };
         let rows = if has_winners || links.iter().any(|(_, needs)| needs.couples_rows) {
             size
         } else if Kind::of(target) == Kind::Spiking || !by_event.is_empty() {
@@ -110,7 +114,7 @@ impl Layout {
             links.iter().filter(|(_, needs)| needs.product).map(|(projection, _)| projection.axon_count());
         let swept = if storage.iter().any(|storage| storage.defers) { swept / 2.0 } else { swept };
         let (work, traffic) =
-            (swept + neurons + Self::EVENT_WORK * events, Self::SOURCE_TRAFFIC * sources.sum::<f64>());
+            (swept + neurons + functions + Self::EVENT_WORK * events, Self::SOURCE_TRAFFIC * sources.sum::<f64>());
         Self { precision, storage, partition_rows, work, traffic }
     }
 
@@ -127,6 +131,8 @@ struct Load {
     /// The synapses that a step sweeps, and those that spikes can reach.
     swept: f64,
     events: f64,
+    /// The work of the neurons' functions.
+    functions: f64,
 }
 
 impl Load {
@@ -145,7 +151,7 @@ impl Load {
         let shortest = Self::SHORTEST_FANOUT * arrays as f64;
         let partitions = (self.size / 1000.0)
             .min(if self.events > 0.0 { fanout / shortest } else { self.size })
-            .max((self.swept / 1e5).min(16.0));
+            .max(((self.swept + self.functions) / 1e5).min(16.0));
         (self.size / (2.0 * (partitions / 2.0).floor()).max(1.0)).min(MOST_TARGETS as f64)
     }
 
@@ -217,6 +223,17 @@ impl Storage {
             is_lazy: false,
         }
     }
+}
+
+/// Of one neuron.
+fn functions_in_a_step(population: &Population) -> f64 {
+    let (mut count, mut seen) = (0.0, Default::default());
+    for variable in population.equations().iter().flat_map(|equations| &equations.variables) {
+        variable.derivative.fold_with(&mut seen, &mut |part, _: &[()]| {
+            count += f64::from(matches!(part.node(), Node::Apply(op, _) if op.is_function() && !part.is_constant()));
+        });
+    }
+    count
 }
 
 /// Whether a layer gets whole blocks of steps at a time, and has enough rows to share the work on their inputs.
