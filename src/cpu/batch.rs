@@ -62,7 +62,8 @@ pub fn batches(points: &[&Network], Tuning { allowed, .. }: Tuning) -> Vec<Vec<u
         let size = points[family.first].circuit().populations[family.layer].size;
         let unit = points_in_whole_tiles(points[family.first].precision, size);
         let units: Vec<&[usize]> = family.by_source.values().flat_map(|points| points.chunks(unit)).collect();
-        let synapses: f64 = points[family.first].circuit().projections.iter().map(Projection::synapse_count).sum();
+        let synapses: f64 =
+            points[family.first].circuit().projections.iter().map(Projection::synapse_count).sum();
         let fitting = (MOST_ROWS / size).min((MOST_SYNAPSES / synapses) as usize);
         for units in units.chunks((fitting / unit).max(1)) {
             let mut batch = units.concat();

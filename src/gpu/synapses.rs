@@ -74,7 +74,7 @@ pub fn wire(projection: &Projection, seed: u64, axons: Option<&Axons>, size: usi
     let pieces = (0..size).into_par_iter().step_by(ROWS_AT_ONCE).map(|first| {
         let mut piece = Wiring::default();
         connector.wire(first..size.min(first + ROWS_AT_ONCE), &mut piece);
-        piece.bound(projection);
+        piece.bound(0, projection);
         piece
     });
     let mut all = Wiring { starts: vec![0], ..Wiring::default() };

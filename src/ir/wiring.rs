@@ -22,15 +22,15 @@ impl Wiring {
         self.starts[row]..self.starts[row + 1]
     }
 
-    /// Clips first weights to the bounds, and marks those that stand for a pruned synapse as NaN.
-    pub fn bound(&mut self, projection: &Projection) {
+    /// Clips the weights from the `first` on to the bounds, and marks those that stand for a pruned synapse as NaN.
+    pub fn bound(&mut self, first: usize, projection: &Projection) {
         let [low, high] = projection.bounds;
         let zero_is_absent = projection.prune.is_some()
             && match projection.weights {
                 Values::List(_) => true,
                 _ => !projection.weights.is_drawn() && (low > 0.0 || high < 0.0),
             };
-        for weight in &mut self.weights {
+        for weight in &mut self.weights[first..] {
             *weight = if zero_is_absent && *weight == 0.0 { f64::NAN } else { weight.clamp(low, high) };
         }
     }

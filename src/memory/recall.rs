@@ -151,7 +151,8 @@ impl Test<'_> {
 
     /// The trials of a pattern mostly fall into one attractor, so a state that is like the one before shares its drives.
     fn drive_once_each(&self, states: &[f64], drives: &mut [f64]) {
-        let (states_of, outputs) = (states.chunks(self.cues.columns).collect::<Vec<_>>(), self.targets.columns);
+        let (states_of, outputs) =
+            (states.chunks(self.cues.columns).collect::<Vec<_>>(), self.targets.columns);
         let alike: Vec<_> = states_of.chunk_by(|state, next| state == next).collect();
         if alike.len() == states_of.len() {
             return self.weights.drive(states, &mut drives[..alike.len() * outputs]);

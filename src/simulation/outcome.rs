@@ -128,7 +128,8 @@ impl Span {
 
     pub fn coarse_grid(&self) -> Grid {
         let is_large = |track: &WeightTrack| {
-            track.synapses.len() >= TRACKED_SYNAPSES || track.stats.first().is_some_and(|it| it.count >= TRACKED_SYNAPSES as u64)
+            track.synapses.len() >= TRACKED_SYNAPSES
+                || track.stats.first().is_some_and(|it| it.count >= TRACKED_SYNAPSES as u64)
         };
         let is_blocked = self.projections.iter().any(is_large);
         Grid { start: self.start(), stride: self.coarse_stride, is_blocked }

@@ -1,9 +1,9 @@
 //! Spikes arrive, reach their targets, and run `on_pre`.
 
 use super::deferred::DeferredPost;
-use super::traces::Traces;
 use super::lookahead::Lookahead;
 use super::respond::{Responder, remember, weights_of};
+use super::traces::Traces;
 use super::{Csr, Store, Surroundings, Synapses};
 use crate::cpu::plan::{LinkPlan, Slot};
 use crate::equation::{CHUNK, Offset, RegisterFile};
@@ -24,8 +24,11 @@ impl<T: Real> Synapses<T> {
     pub(super) fn plan_lookahead(&self, plan: &LinkPlan) -> Option<Lookahead<T>> {
         let receptor = self.receptor.filter(|receptor| receptor.range().len() == 1)?;
         let is_plain = matches!(self.store, Store::Own(_)) && self.resources.is_none() && !self.defers();
-        (self.responds_alike() && is_plain && plan.projection.dendritic_delay == 0 && !plan.projection.has_upkeep())
-            .then(|| Lookahead::new(receptor, &self.csr))
+        (self.responds_alike()
+            && is_plain
+            && plan.projection.dendritic_delay == 0
+            && !plan.projection.has_upkeep())
+        .then(|| Lookahead::new(receptor))
     }
 
     /// Does all of a step that a look ahead has covered, and tells whether this was one.
@@ -79,7 +82,11 @@ impl<T: Real> Synapses<T> {
             if let Responder::Affine(affine) = &mut self.on_pre {
                 affine.prepare(axons, &self.traces, around);
             }
-            if self.csr.fanout < f64::LANES && self.responds_alike() && self.resources.is_none() && !matches!(self.store, Store::Slots(_)) {
+            if self.csr.fanout < f64::LANES
+                && self.responds_alike()
+                && self.resources.is_none()
+                && !matches!(self.store, Store::Slots(_))
+            {
                 dispatch!(_simd => self.visit_together(axons, around));
             } else if has_other_work {
                 dispatch!(simd => self.visit(simd, (axons.len(), &onward[first..]), waits, around));
@@ -99,26 +106,50 @@ impl<T: Real> Synapses<T> {
         if let Some(receptor) = self.receptor {
             let (receptors, gain) = (&mut around.registers[receptor], around.gain);
             match &self.store {
-                Store::Same(weight) => add(receptors, synapses.clone().map(|(_, target)| (target, *weight)), gain),
-                Store::Own(weights) => add(receptors, synapses.clone().map(|(at, target)| (target, weights[at])), gain),
+                Store::Same(weight) => {
+                    add(receptors, synapses.clone().map(|(_, target)| (target, *weight)), gain)
+                }
+                Store::Own(weights) => {
+                    add(receptors, synapses.clone().map(|(at, target)| (target, weights[at])), gain)
+                }
                 Store::Slots(_) => unreachable!("the matrix has the weights"),
             }
         }
         if let (Responder::Affine(affine), Store::Own(weights)) = (&self.on_pre, &mut self.store) {
-            affine.change(0, &self.traces, around.step, around.plan.projection.bounds).apply(weights, None, synapses);
+            affine
+                .change(0, &self.traces, around.step, around.plan.projection.bounds)
+                .apply(weights, None, synapses);
         }
     }
 
     /// All that needs no evaluator at the first `count` of the `onward` axons, each while its row is in the cache.
     #[inline(always)]
-    fn visit<S: Simd>(&mut self, simd: S, (count, onward): (usize, &[u32]), waits: bool, around: &mut Surroundings<T>) {
+    fn visit<S: Simd>(
+        &mut self,
+        simd: S,
+        (count, onward): (usize, &[u32]),
+        waits: bool,
+        around: &mut Surroundings<T>,
+    ) {
         let (step, bounds, gain) = (around.step, around.plan.projection.bounds, around.gain);
-        let visits = onward[..count].iter().enumerate().map(|(k, &axon)| (k, axon, onward.get(k + FETCHED_AHEAD).copied()));
+        let visits = onward[..count]
+            .iter()
+            .enumerate()
+            .map(|(k, &axon)| (k, axon, onward.get(k + FETCHED_AHEAD).copied()));
         // The weights are delivered from where the response has them at hand.
-        if let Self { on_pre: Responder::Affine(affine), store: Store::Own(weights), resources: None, csr, traces, deferred, .. } = self
+        if let Self {
+            on_pre: Responder::Affine(affine),
+            store: Store::Own(weights),
+            resources: None,
+            csr,
+            traces,
+            deferred,
+            ..
+        } = self
             && affine.takes_vectors(csr)
         {
-            let (mut deferred, mut receptors) = (deferred.as_mut().filter(|_| waits), self.receptor.map(|it| &mut around.registers[it]));
+            let (mut deferred, mut receptors) =
+                (deferred.as_mut().filter(|_| waits), self.receptor.map(|it| &mut around.registers[it]));
             let (weights, mut change) = (&mut weights[..], affine.change(0, traces, step, bounds));
             for (k, axon, later) in visits {
                 approach(simd, (axon, later), step, (csr, weights), deferred.as_deref_mut(), traces);
@@ -131,7 +162,14 @@ impl<T: Real> Synapses<T> {
         }
         for (k, axon, later) in visits {
             let weights = if let Store::Own(weights) = &mut self.store { &mut weights[..] } else { &mut [] };
-            approach(simd, (axon, later), step, (&self.csr, weights), self.deferred.as_mut().filter(|_| waits), &self.traces);
+            approach(
+                simd,
+                (axon, later),
+                step,
+                (&self.csr, weights),
+                self.deferred.as_mut().filter(|_| waits),
+                &self.traces,
+            );
             if let Some(receptor) = self.receptor {
                 self.deliver(axon, receptor, around);
             }
@@ -160,11 +198,10 @@ impl<T: Real> Synapses<T> {
         {
             return eligibility.deliver(matrix, around.registers, (&slots[row], targets), gain, receptor);
         }
-        let (receptors, targets) = (&mut around.registers[receptor], targets.iter().map(|&target| usize::from(target)));
+        let (receptors, targets) =
+            (&mut around.registers[receptor], targets.iter().map(|&target| usize::from(target)));
         match (&self.store, around.matrix.as_deref()) {
-            (Store::Same(weight), _) => {
-                add(receptors, targets.map(|target| (target, *weight)), gain)
-            }
+            (Store::Same(weight), _) => add(receptors, targets.map(|target| (target, *weight)), gain),
             (Store::Own(weights), _) => add(receptors, targets.zip(weights[row].iter().copied()), gain),
             (Store::Slots(slots), Some(matrix)) => {
                 let (weights, reaches) =

@@ -157,7 +157,12 @@ impl Csr {
             if room.len() < count + written {
                 room.resize(2 * (count + written), 0);
             }
-            for (eight, first) in room[count..][..written].as_chunks_mut::<8>().0.iter_mut().zip((row.start as u32..).step_by(8)) {
+            for (eight, first) in room[count..][..written]
+                .as_chunks_mut::<8>()
+                .0
+                .iter_mut()
+                .zip((row.start as u32..).step_by(8))
+            {
                 *eight = std::array::from_fn(|k| first + k as u32);
             }
             count += row.len();

@@ -24,17 +24,14 @@ pub struct Lookahead<T> {
     /// The weights that the arrivals found, in their order, and how many those are.
     found: Vec<T>,
     changed: usize,
-    /// The most synapses of an axon.
-    fanout: usize,
 }
 
 impl<T: Real> Lookahead<T> {
     const REACHES: [u64; 2] = [4, 128];
 
-    pub fn new(receptor: Offset, csr: &Csr) -> Self {
+    pub fn new(receptor: Offset) -> Self {
         let (reach, sums) = (Self::REACHES[0], f64::zeros(Self::REACHES[1] as usize));
-        let fanout = (0..csr.axons() as u32).map(|axon| csr.row(axon).len()).max().unwrap_or(0);
-        Self { receptor, steps: 0..0, reach, sums, found: Vec::new(), changed: 0, fanout }
+        Self { receptor, steps: 0..0, reach, sums, found: Vec::new(), changed: 0 }
     }
 
     /// Takes some of the `steps` that are open to it, from the first on. `on_pre` gives each step's change.
@@ -50,7 +47,7 @@ impl<T: Real> Lookahead<T> {
         self.steps = first..steps.end.min(first + self.reach);
         self.reach = Self::REACHES[1].min(2 * self.reach);
         let spikes = arrivals.within(&self.steps);
-        self.found.resize(self.found.len().max(self.fanout * spikes.len()), T::default());
+        self.found.resize(self.found.len().max(f64::LANES * spikes.len()), T::default());
         let sums = f64::flat_mut(&mut self.sums[..(self.steps.end - first) as usize]);
         sums.fill(0.0);
         let (found, mut count) = (&mut self.found[..], 0);

@@ -63,7 +63,8 @@ impl<T: Real> Synapses<T> {
 /// As [`add_by_target`], where there is one target.
 #[inline(always)]
 fn add_all<T: Real, S: Simd>(simd: S, weights: &[T], total: &mut [f64; 2]) -> [f64; 2] {
-    let [mut sum, mut min, mut max] = [f64::splat(simd, 0.0), f64::splat(simd, f64::INFINITY), f64::splat(simd, f64::NEG_INFINITY)];
+    let [mut sum, mut min, mut max] =
+        [f64::splat(simd, 0.0), f64::splat(simd, f64::INFINITY), f64::splat(simd, f64::NEG_INFINITY)];
     let (vectors, rest) = weights.as_chunks::<8>();
     for vector in vectors {
         let wide = f64x8::from_fn(simd, |lane| vector[lane].widen());

@@ -143,9 +143,10 @@ impl PoissonInput {
             dispatch!(_simd => for draw in draws.iter_mut() {
                 *draw = (*draw * gap_scale).min(trials).floor() + 1.0;
             });
-            for gap in draws {
-                latest += *gap;
-                *gap = latest;
+            // In pairs, so that each sum waits for half as many.
+            for [first, second] in draws.as_chunks_mut().0 {
+                (*first, *second) = (latest + *first, latest + (*first + *second));
+                latest = *second;
             }
         }
         all.truncate(all.partition_point(|&trial| trial < trials));
@@ -168,7 +169,8 @@ impl PoissonInput {
 
     /// Writes the epoch's spikes before step `end`.
     fn show(&mut self, end: u64, log: &mut SpikeLog) {
-        let (first, size, waiting) = (self.epoch_end - self.epoch, self.size as f64, &self.successes[self.shown..]);
+        let (first, size, waiting) =
+            (self.epoch_end - self.epoch, self.size as f64, &self.successes[self.shown..]);
         let due = &waiting[..waiting.partition_point(|&trial| trial < (end - first) as f64 * size)];
         self.shown += due.len();
         let ((steps, neurons), share) = (log.push_many(due.len()), size.recip());

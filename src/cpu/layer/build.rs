@@ -14,7 +14,7 @@ use crate::cpu::presynaptic::PresynapticBuffer;
 use crate::cpu::sizing::Layout;
 use crate::cpu::{FastPaths, Tuning};
 use crate::ir::{self, Axons, Census, Channel, Connector, Program, Wiring, synapse_key};
-use crate::model::{Equations, Precision, Projection, Values};
+use crate::model::{Equations, Precision};
 use crate::simd::Real;
 
 /// The layer of `population` at step `now`, if it has one. `depth` is a power of two above the steps that it is asked to take at a time.
@@ -153,7 +153,7 @@ impl Builder<'_> {
             let (first, own) =
                 (wiring.weights.len(), rows.start.max(point * size)..rows.end.min((point + 1) * size));
             connector.wire(own.map(|row| row - point * size), &mut wiring);
-            bound(&mut wiring.weights[first..], &self.layer.points[point].projections[index]);
+            wiring.bound(first, &self.layer.points[point].projections[index]);
         }
         let (projection, storage) = (&plan.projection, self.layout.storage[index]);
         let width = axons.map_or(projection.from.size(), |axons| axons.sources.len());
@@ -184,18 +184,5 @@ impl Builder<'_> {
         // The points of a sweep are wired alike.
         let census = Census::new(rows.start..rows.end.min(size), &wiring);
         (Link::new(index, &self.plan, rows, matrix, synapses, storage), census)
-    }
-}
-
-/// Clips first weights to the bounds, and marks those that stand for a pruned synapse as NaN.
-fn bound(weights: &mut [f64], projection: &Projection) {
-    let [low, high] = projection.bounds;
-    let zero_is_absent = projection.prune.is_some()
-        && match projection.weights {
-            Values::List(_) => true,
-            _ => !projection.weights.is_drawn() && (low > 0.0 || high < 0.0),
-        };
-    for weight in weights {
-        *weight = if zero_is_absent && *weight == 0.0 { f64::NAN } else { weight.clamp(low, high) };
     }
 }

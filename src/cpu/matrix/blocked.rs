@@ -118,7 +118,8 @@ fn for_each_band<U: Send>(
     let run = |bands: &[Band], items: &mut [U]| {
         bands.iter().for_each(|band| job(band, &mut items[(band.tile - bands[0].tile) * each..]))
     };
-    let shares = (bands.len() * bands.first().map_or(0, |band| band.length) / FEWEST_SHARED_CELLS).min(rayon::current_num_threads());
+    let shares = (bands.len() * bands.first().map_or(0, |band| band.length) / FEWEST_SHARED_CELLS)
+        .min(rayon::current_num_threads());
     let Some(pool) = pool.filter(|_| shares > 1) else { return run(bands, items) };
     let mut jobs: Vec<Job> = Vec::new();
     for own in bands.chunks(bands.len().div_ceil(shares)).rev() {

@@ -270,7 +270,11 @@ impl<'a, const RECEPTORS: usize, const PLAIN: bool> Columns<'a, RECEPTORS, PLAIN
         let mut neurons = self.load(simd, vector);
         self.integrate(simd, vector, &mut neurons);
         self.store(vector, &neurons, !PLAIN);
-        self.threshold.1.map_or(neurons.voltage, #[inline(always)] |own| neurons.voltage - get(simd, &own[vector]))
+        self.threshold.1.map_or(
+            neurons.voltage,
+            #[inline(always)]
+            |own| neurons.voltage - get(simd, &own[vector]),
+        )
     }
 
     #[inline(always)]
@@ -319,7 +323,8 @@ impl<'a, const RECEPTORS: usize, const PLAIN: bool> Columns<'a, RECEPTORS, PLAIN
                 voltage += get(simd, noise) * (share * (slope * 0.5).mul_add(share, 1.0)).sqrt();
             }
         } else {
-            voltage += slope.mul_add(voltage, slope.simd_lt(UNSTABLE).select(f64::splat(simd, f64::NAN), rest));
+            voltage +=
+                slope.simd_lt(UNSTABLE).select(f64::splat(simd, f64::NAN), slope.mul_add(voltage, rest));
             if let Some(noise) = noise {
                 voltage += get(simd, noise);
             }

@@ -112,7 +112,10 @@ impl Neurons {
         self.delayed.retain(|k, _| {
             code.actions.iter().any(|it| matches!(it, Action::Delay { into, .. } if into == k))
         });
-        self.winners = code.winners.as_ref().map(|&(_, count)| Winners::new(registers.link(&plan.drive, &numbers), count, registers));
+        self.winners = code
+            .winners
+            .as_ref()
+            .map(|&(_, count)| Winners::new(registers.link(&plan.drive, &numbers), count, registers));
         self.needs_preparing = self.clock.is_read() || !self.noise.is_empty() || self.winners.is_some();
         self.spiking.iter_mut().for_each(|spiking| spiking.configure(layer, by_row[0], allowed, registers));
     }

@@ -83,9 +83,12 @@ impl Layout {
             storage.has_matrix &=
                 !allowed.has(FastPath::WeightsByAxon) || needs_matrix(projection, needs, structure.dt);
             let length = projection.from.size();
-            storage.takes_blocks = takes_blocks && needs.product && has_full_rows(projection, needs)
+            storage.takes_blocks = takes_blocks
+                && needs.product
+                && has_full_rows(projection, needs)
                 && length >= if has_winners { SHORTEST_STILL_ROW } else { SHORTEST_BLOCKED_ROW };
-            storage.defers = storage.takes_blocks && length >= SHORTEST_BLOCKED_ROW && !projection.has_upkeep();
+            storage.defers =
+                storage.takes_blocks && length >= SHORTEST_BLOCKED_ROW && !projection.has_upkeep();
         }
         let swept: f64 = links
             .iter()
@@ -113,8 +116,10 @@ impl Layout {
         let sources =
             links.iter().filter(|(_, needs)| needs.product).map(|(projection, _)| projection.axon_count());
         let swept = if storage.iter().any(|storage| storage.defers) { swept / 2.0 } else { swept };
-        let (work, traffic) =
-            (swept + neurons + functions + Self::EVENT_WORK * events, Self::SOURCE_TRAFFIC * sources.sum::<f64>());
+        let (work, traffic) = (
+            swept + neurons + functions + Self::EVENT_WORK * events,
+            Self::SOURCE_TRAFFIC * sources.sum::<f64>(),
+        );
         Self { precision, storage, partition_rows, work, traffic }
     }
 
@@ -230,7 +235,9 @@ fn functions_in_a_step(population: &Population) -> f64 {
     let (mut count, mut seen) = (0.0, Default::default());
     for variable in population.equations().iter().flat_map(|equations| &equations.variables) {
         variable.derivative.fold_with(&mut seen, &mut |part, _: &[()]| {
-            count += f64::from(matches!(part.node(), Node::Apply(op, _) if op.is_function() && !part.is_constant()));
+            count += f64::from(
+                matches!(part.node(), Node::Apply(op, _) if op.is_function() && !part.is_constant()),
+            );
         });
     }
     count

@@ -4,6 +4,6 @@ mod layout;
 mod limits;
 mod steps;
 
-pub use layout::{Layout, fits_side_by_side, Storage};
+pub use layout::{Layout, Storage, fits_side_by_side};
 pub use limits::{beyond_reach, memory_needed};
 pub use steps::{depth, period};

@@ -17,7 +17,9 @@ pub fn depth(structure: &Structure, layouts: &[Layout]) -> u64 {
     let rates =
         structure.circuit.populations.iter().filter(|it| !it.spikes()).map(|population| population.size);
     let least = if layouts.iter().any(Layout::takes_blocks) { 32 } else { 16 };
-    axons.chain(rates).max().map_or(256, |widest| 1 << (CACHED_ACTIVITY / widest).clamp(least, 128).ilog2())
+    let is_small = structure.circuit.populations.iter().all(|population| population.size <= 4096);
+    let most = if is_small { 512 } else { 256 };
+    axons.chain(rates).max().map_or(most, |widest| 1 << (CACHED_ACTIVITY / widest).clamp(least, 128).ilog2())
 }
 
 /// The steps after which all lazy state is settled. A resumed run repeats up to as many.

@@ -38,8 +38,13 @@ pub fn neurons(population: &Population, point: usize) -> Range<usize> {
 fn choose_synapses(simulation: &Simulation, index: usize) -> Vec<(u32, u32)> {
     let (projection, census) = (&simulation.circuit().projections[index], simulation.backend.census(index));
     let total = census.synapses;
-    let is_level = !simulation.program.structure.requirements[index].plastic && matches!(projection.weights, Values::Same(_));
-    let count = if is_level && total > TRACKED_SYNAPSES as u64 { LEVEL_SYNAPSES } else { total.min(TRACKED_SYNAPSES as u64) };
+    let mut versions = simulation.points[0].phases.iter().map(|phase| &phase.circuit.projections[index]);
+    let is_level = matches!(projection.weights, Values::Same(_)) && !versions.any(|it| it.is_plastic());
+    let count = if is_level && total > TRACKED_SYNAPSES as u64 {
+        LEVEL_SYNAPSES
+    } else {
+        total.min(TRACKED_SYNAPSES as u64)
+    };
     // One from each of equal stretches, at a random place so that no pattern of the weights is favoured.
     let stream = Stream::new(0, "", "tracked synapses");
     let ordinal = |k: u64| k * total / count + stream.bits(k) % ((k + 1) * total / count - k * total / count);
@@ -75,7 +80,9 @@ impl Sampler {
 
     /// Goes on with the synapses of a `span` that may have been sampled from another simulation.
     pub fn follow(&mut self, simulation: &mut Simulation, span: &Span) {
-        if simulation.steps_done() > 0 || span.projections.iter().map(|track| &track.synapses).ne(&self.synapses) {
+        if simulation.steps_done() > 0
+            || span.projections.iter().map(|track| &track.synapses).ne(&self.synapses)
+        {
             self.synapses = span.projections.iter().map(|track| track.synapses.clone()).collect();
             self.synapses
                 .iter()

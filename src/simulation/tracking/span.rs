@@ -95,7 +95,8 @@ impl OpenSpan {
             |(series, fresh): (&Series, &Series)| series.values.len() == count * fresh.values.len();
         // It may follow other synapses than a new span would.
         let is_followed = |WeightTrack { stats, synapses, weights, .. }: &WeightTrack| {
-            (stats.len(), weights.width, weights.values.len()) == (count, synapses.len(), count * synapses.len())
+            (stats.len(), weights.width, weights.values.len())
+                == (count, synapses.len(), count * synapses.len())
         };
         self.stride.is_power_of_two()
             && start <= now
@@ -116,7 +117,10 @@ impl OpenSpan {
 
     /// All but the weights.
     fn series(&self) -> impl Iterator<Item = &Series> {
-        self.span.projections.iter().flat_map(|track| &track.states)
+        self.span
+            .projections
+            .iter()
+            .flat_map(|track| &track.states)
             .chain(self.span.populations.iter().flat_map(|track| [&track.activity, &track.low, &track.high]))
     }
 

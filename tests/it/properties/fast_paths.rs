@@ -120,6 +120,21 @@ fn each_runs_where_it_should_and_equals_the_general_path() {
 }
 
 #[test]
+fn one_neuron_looks_ahead_with_any_number_of_contacts() {
+    for (contacts, receptor) in [(1, "exc"), (1, "v"), (20, "exc")] {
+        let gain = 1.0 / f64::from(contacts);
+        let change =
+            format!("projections.w={{ contacts = {contacts}, gain = {gain}, receptor = '{receptor}' }}");
+        let network = network(SPIKES, &["populations.y.size=1".into(), change]);
+        let [(fast, taken), (general, _)] =
+            [FastPaths::ALL, FastPaths::default()].map(|allowed| outcome(&network, network.steps(), allowed));
+        assert!(taken.contains(&"lookahead"), "{contacts} contacts on {receptor}");
+        assert_ne!(fast.arrays["w.weights"], outcome(&network, 0, FastPaths::ALL).0.arrays["w.weights"]);
+        assert_near(&fast, &general, 1e-9);
+    }
+}
+
+#[test]
 fn the_fused_membrane_takes_an_upswing_an_adaptation_and_a_moving_threshold() {
     let neurons = "populations.y={ model = 'equations', size = 30, method = 'euler', receptors.exc.tau = '5 ms', \
         state = { v = '(exp(v / 4 - 2) - v - u + synaptic) / 10 ms', u = '(v / 5 - u) / 50 ms', rise = '-rise / 40 ms' }, \

@@ -233,6 +233,29 @@ fn points_of_a_sweep_may_differ_in_any_number_of_a_rule() {
 }
 
 #[test]
+fn points_with_a_few_wide_neurons_share_a_loop() {
+    let text = "steps = 60
+        populations.x = { model = 'gaussian', size = 1, mean = 0.2 }
+        populations.y = { model = 'rate', size = 1, activation = 'tanh' }
+        projections.w = { from = 'x', to = 'y', weights.uniform = [-0.1, 0.1], bounds = [-0.1, 0.1] }";
+    let changes = [
+        "rule = { name = 'covariance', eta = 1e-3, tau = K }",
+        "rule = { dw = '1e-3 * y * tanh(mean(x, tau) - w + 1)', tau = K }",
+        "rule = { name = 'hebb', eta = Ke-3 }, normalize.l2 = 0.3, prune.below = 1e-3",
+    ];
+    for (inputs, size, precision) in [(37, 1, "f64"), (1101, 3, "f64"), (70, 2, "f32"), (41, 7, "f32")] {
+        for change in changes {
+            let sizes = format!("populations={{ x.size = {inputs}, y.size = {size} }}");
+            let point = |k| {
+                let change = format!("projections.w={{ {} }}", change.replace('K', k));
+                network(text, &[sizes.clone(), format!("precision={precision}"), change])
+            };
+            assert_eq!(check_points(&["2", "3", "4"].map(point)), 2, "{inputs} inputs, {change}");
+        }
+    }
+}
+
+#[test]
 fn points_of_a_sweep_equal_their_own_runs() {
     let mut shared = 0;
     let batch = Batch {

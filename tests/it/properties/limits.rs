@@ -84,6 +84,21 @@ fn the_lower_index_wins_a_tie() {
 }
 
 #[test]
+fn many_winners_are_the_first_of_a_stable_sort() {
+    let biases: Vec<f64> = (0..203).map(|i| f64::from(1 + i * 37 % 11 + i / 60)).collect();
+    let mut order: Vec<usize> = (0..biases.len()).collect();
+    order.sort_by(|&a, &b| biases[b].total_cmp(&biases[a]));
+    for count in [1, 7, 40, 150, 203] {
+        let text =
+            format!("steps = 1\npopulations.y = {{ model = 'rate', bias = {biases:?}, winners = {count} }}");
+        let expected: Vec<f64> =
+            (0..biases.len()).map(|i| if order[..count].contains(&i) { biases[i] } else { 0.0 }).collect();
+        let trajectory = Trajectory::of(&recorded(&network(&text, &[])));
+        assert_eq!(trajectory.tape.rows(Recorded::Activity { population: 0 }), [expected]);
+    }
+}
+
+#[test]
 fn an_edge_in_time_falls_on_its_exact_step() {
     let text = "dt = '1 ms'\nsteps = 9000\npopulations.x = { model = 'signal', size = 1, value = 'mod(t, 0.1) < 0.05' }";
     let trajectory = Trajectory::of(&recorded(&network(text, &[])));

@@ -147,6 +147,7 @@ fn layers() -> Vec<Network> {
         ),
         // Few rows move, and the others keep their norm, unless a bound has cut them short.
         varied(LAYER, "", &[HEBB, WINNERS, "projections.w.normalize={ l2 = 0.3 }"]),
+        varied(LAYER, "", &[HEBB, WINNERS, "projections.w.normalize={ l2 = 0.3 }", "populations.x.size=19"]),
         varied(LAYER, "", &[HEBB, WINNERS, "projections.w={ normalize.l2 = 0.3, bounds = [-0.05, 0.05] }"]),
         varied(
             LAYER,

@@ -119,6 +119,21 @@ fn each_kind_of_storage_resumes_from_each_version() {
 }
 
 #[test]
+fn a_run_goes_on_with_the_synapses_that_it_has_followed() {
+    let folder = folder(0).with_file_name("sampled");
+    let study = Study::open(folder.join("experiment.toml"), &Overrides::default()).unwrap();
+    let mut network = as_network(&study.variants()[0].experiment).unwrap().clone();
+    network.phases[0].steps = 9000;
+    let bytes = all_of(GzDecoder::new(fs::File::open(folder.join("run.checkpoint.gz")).unwrap()));
+    let saved = read_checkpoint(&bytes, &network).unwrap();
+    let mut resumed = MonitoredRun::resume(&network, Detail::Full, Tuning::default(), saved).unwrap();
+    resumed.advance(u64::MAX, &mut ()).unwrap();
+    let span = resumed.outcome(0).unwrap().whole;
+    assert_eq!(span.end(), 9000);
+    assert_eq!(span.projections[0].weights.values, vec![0.5; 1024 * span.times.len()]);
+}
+
+#[test]
 fn a_run_that_began_in_format_1_is_refused_by_name() {
     let mut bytes = Vec::new();
     let first_format = Format { version: 1, ..CHECKPOINT };

@@ -7,7 +7,7 @@ use crate::cpu::events::Synapses;
 use crate::cpu::matrix::{Debts, Deferral, Eligibility, Matrix, Sparing};
 use crate::cpu::plan::{LayerPlan, Slot, Summation, Update};
 use crate::cpu::side::RuleSide;
-use crate::cpu::sizing::{fits_side_by_side, Storage};
+use crate::cpu::sizing::{Storage, fits_side_by_side};
 use crate::cpu::{FastPath, FastPaths, Tuning};
 use crate::equation::RegisterFile;
 use crate::model::Var;
