@@ -11,6 +11,7 @@ use super::weights::Weights;
 use super::{EXAMPLES, Example, Pairs, Progress, Recall, Stopped, wrong_elements};
 use crate::model::{Matrix, Memory, Probe};
 use crate::random::Stream;
+use crate::simd::dispatch;
 use crate::simulation::Series;
 
 /// The most energies that an example keeps.
@@ -181,7 +182,7 @@ impl Test<'_> {
         } else {
             neurons.together(drives, if self.probe.feeds_back() { &mut *state } else { &mut *response })
         };
-        let overflowed = !drives.iter().fold(true, |all, drive| all & drive.is_finite());
+        let overflowed = dispatch!(_simd => drives.iter().filter(|drive| !drive.is_finite()).count() > 0);
         tally.overflowed += u64::from(overflowed);
         let goes_on = self.probe.feeds_back() && (changed || gain != 1.0) && !overflowed;
         if self.probe.feeds_back() && (!goes_on || pass + 1 == self.probe.passes) {

@@ -37,13 +37,14 @@ impl Neurons {
     pub fn together(self, drives: &[f64], state: &mut [f64]) -> bool {
         #[inline(always)]
         fn each(neurons: Neurons, drives: &[f64], state: &mut [f64]) -> bool {
-            let mut changed = false;
+            // A count takes vectors, where a flag does not.
+            let mut changes = 0;
             for (element, &drive) in state.iter_mut().zip(drives) {
                 let response = neurons.respond(drive);
-                changed |= response != *element;
+                changes += usize::from(response != *element);
                 *element = response;
             }
-            changed
+            changes > 0
         }
         // With the activation known, the loop runs on vectors.
         match self.activation {
