@@ -96,11 +96,10 @@ impl<T: Real> Link<T> {
         self.debts =
             plan.decaying(numbers[0]).map(|(_, kept)| Debts::new(self.rows.len(), kept, bounds, period));
         // A sparse product gathers for all slots in any case.
-        let is_spared = !fits_side_by_side(&plan.projection, &plan.needs)
-            && !(plan.needs.product && matrix.tiling.columns.is_some())
-            && !(plan.needs.product
-                && plan.only_pass().is_some()
-                && matrix.weights.len() < FEWEST_SPARED_CELLS);
+        let gains_nothing = plan.needs.product
+            && (matrix.tiling.columns.is_some()
+                || plan.only_pass().is_some() && matrix.weights.len() < FEWEST_SPARED_CELLS);
+        let is_spared = !(gains_nothing || fits_side_by_side(&plan.projection, &plan.needs));
         let takes_blocks = self.takes_blocks && !(self.deferral.is_some() && plan.deferred().is_some());
         self.sparing = (is_spared && tuning.allowed.has(FastPath::StillRows))
             .then(|| Sparing::new(matrix, takes_blocks, now));
