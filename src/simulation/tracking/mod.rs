@@ -196,9 +196,9 @@ impl Tracker {
                 labels.extend(shown.patterns.labels.as_ref().map(|labels| (next - 1, labels[row])));
             }
         }
+        Tally::absorb_all(tallies, signals, steps.clone(), began_with_reset);
         for ((index, signal), population) in signals.iter().enumerate().zip(&simulation.circuit().populations)
         {
-            tallies[index].absorb(steps.clone(), signal, began_with_reset);
             if open[0].gatherers[index].is_idle() {
                 continue;
             }

@@ -30,14 +30,29 @@ impl Tally {
         self.sums.len() == other.sums.len()
     }
 
-    pub fn absorb(&mut self, steps: Range<u64>, signal: &Signal, began_with_reset: bool) {
+    /// Takes some `steps` of each signal into its tally.
+    pub fn absorb_all(tallies: &mut [Self], signals: &[Signal], steps: Range<u64>, began_with_reset: bool) {
+        for (tally, signal) in tallies.iter_mut().zip(signals) {
+            tally.absorb(steps.clone(), signal, began_with_reset);
+        }
+        let all = tallies.iter_mut().zip(signals);
+        let mut spiking =
+            all.filter_map(|(tally, signal)| Some((&mut tally.pooled, &signal.spikes, signal.trace?)));
+        while let Some((sums, spikes, trace)) = spiking.next() {
+            let mut spare = *sums;
+            let pair = [(sums, spikes, trace), spiking.next().unwrap_or((&mut spare, spikes, trace))];
+            dispatch!(_simd => pool(pair, steps.clone()));
+        }
+    }
+
+    /// All but the pooled traces.
+    fn absorb(&mut self, steps: Range<u64>, signal: &Signal, began_with_reset: bool) {
         if began_with_reset {
             (self.pooled[0], self.traces) = (0.0, Default::default());
         }
         match (signal.trace, &signal.activity) {
             (Some(trace), _) => {
                 self.spikes += signal.spikes.within(&steps).len() as u64;
-                dispatch!(_simd => self.pool(steps.clone(), &signal.spikes, trace));
                 for (step, neuron) in
                     signal.spikes.within(&steps).filter(|&(_, neuron)| (neuron as usize) < TRACKED_NEURONS)
                 {
@@ -54,21 +69,6 @@ impl Tally {
         }
     }
 
-    #[inline(always)]
-    fn pool(&mut self, steps: Range<u64>, spikes: &SpikeLog, trace: SpikeTrace) {
-        let [mut now, mut total] = self.pooled;
-        for (step, count) in steps.clone().zip(spikes.counts(&steps)) {
-            // A check in each step would double the time that the next waits.
-            if step.is_multiple_of(256) && trace.decayed(now) == 0.0 {
-                std::hint::cold_path();
-                now = 0.0;
-            }
-            now = now.mul_add(trace.keep, trace.jump * f64::from(count as u32));
-            total += now;
-        }
-        self.pooled = [now, total];
-    }
-
     /// The activity of `neurons`, summed over them and all steps.
     pub fn total(&self, neurons: Range<usize>) -> f64 {
         self.sums.as_flattened().get(neurons).map_or(self.pooled[1], |sums| sums.iter().sum())
@@ -79,6 +79,27 @@ impl Tally {
         let [value, risen] = self.traces[neuron];
         signal.trace.filter(|_| value > 0.0).map_or(0.0, |trace| value * trace.keep.powf(step as f64 - risen))
     }
+}
+
+/// Steps the pooled traces of two populations at a time, since each waits for itself.
+#[inline(always)]
+fn pool(pair: [(&mut [f64; 2], &SpikeLog, SpikeTrace); 2], steps: Range<u64>) {
+    let [(first, first_spikes, first_trace), (second, second_spikes, second_trace)] = pair;
+    let (mut sums, counts) =
+        ([*first, *second], first_spikes.counts(&steps).zip(second_spikes.counts(&steps)));
+    for (step, counts) in steps.zip(counts) {
+        unrolled!(k < 2 => {
+            let ([now, total], trace, count) = (&mut sums[k], [first_trace, second_trace][k], [counts.0, counts.1][k]);
+            // A check in each step would double the time that the next waits.
+            if step.is_multiple_of(256) && trace.decayed(*now) == 0.0 {
+                std::hint::cold_path();
+                *now = 0.0;
+            }
+            *now = now.mul_add(trace.keep, trace.jump * f64::from(count as u32));
+            *total += *now;
+        });
+    }
+    [*first, *second] = sums;
 }
 
 /// Takes two vectors at a time, since each sum waits for itself.
