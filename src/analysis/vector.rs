@@ -11,6 +11,7 @@ pub fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum::<f64>();
     if a_chunks.is_empty() {
+        // An empty sum is -0, which adding 0 makes 0.
         return rest + 0.0;
     }
     dispatch!(_simd => {

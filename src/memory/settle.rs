@@ -37,14 +37,13 @@ impl Neurons {
     pub fn together(self, drives: &[f64], state: &mut [f64]) -> bool {
         #[inline(always)]
         fn each(neurons: Neurons, drives: &[f64], state: &mut [f64]) -> bool {
-            // A count takes vectors, where a flag does not.
-            let mut changes = 0;
+            let mut changed = false;
             for (element, &drive) in state.iter_mut().zip(drives) {
                 let response = neurons.respond(drive);
-                changes += usize::from(response != *element);
+                changed |= response != *element;
                 *element = response;
             }
-            changes > 0
+            changed
         }
         // With the activation known, the loop runs on vectors.
         match self.activation {
